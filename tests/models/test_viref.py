@@ -17,7 +17,7 @@ SENTENCES = [(2, 7, 4, 9, 3), (2, 5, 3), (2, 1, 15, 3)]
 
 def scores(network, streams, lengths, tokens, keys=None):
     pairs = network.encode(network.project(streams), lengths, keys)
-    return jax.vmap(network.log_probabilities)(pairs, tokens, keys).sum(axis=1)
+    return network.log_probabilities(pairs, tokens, keys).sum(axis=1)
 
 
 @jax.jit

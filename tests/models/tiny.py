@@ -1,6 +1,7 @@
 """Small networks and inputs, and the plainest way to score with them."""
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
@@ -42,7 +43,7 @@ def padded(sentences):
 @jax.jit
 def _each_against_each(network, streams, lengths, tokens):
     pairs = network.encode(network.project(streams), lengths)
-    words = jax.vmap(jax.vmap(network.log_probabilities, (0, None)), (None, 0))(pairs, tokens)
+    words = jax.vmap(lambda sentence: network.log_probabilities(pairs, jnp.tile(sentence, (len(lengths), 1))))(tokens)
     return words.sum(axis=2) + pairs.log_prior[None]
 
 

@@ -1,6 +1,9 @@
-"""The jitted functions lower for GPUs and TPUs, which needs neither. Nothing is compiled or run."""
+"""The jitted functions lower for GPUs and TPUs, which needs neither, and divide their work among devices."""
 
+import os
 import re
+import subprocess
+import sys
 from functools import partial
 
 import jax
@@ -9,6 +12,7 @@ import pytest
 from jax.sharding import AbstractMesh, AxisType, NamedSharding, PartitionSpec
 
 from tests.models.tiny import WIDTHS, tiny_network
+from viref_jax import devices
 from viref_jax.data.batches import Batch
 from viref_jax.inference import beam, scoring, tiles
 from viref_jax.training.losses import Objective
@@ -27,6 +31,12 @@ def products(function, *arguments):
     return exported, lines
 
 
+def empty_batch(candidates):
+    streams = tuple(np.zeros((PAIRS, candidates, TIME, width), np.float32) for width in WIDTHS)
+    lengths = np.zeros((PAIRS, candidates), np.int32)
+    return Batch(streams, lengths, lengths > 0, np.zeros((PAIRS, 7), np.int32), None)
+
+
 def are_exact(lines):
     return all("precision = [HIGHEST, HIGHEST]" in line for line in lines)
 
@@ -35,9 +45,7 @@ def are_exact(lines):
 def test_a_training_step_lowers_for_eight_devices(kind, precision):
     network, mesh = tiny_network(kind, prior=True, layers=1), AbstractMesh((8,), ("data",), (AxisType.Auto,))
     trainer = Trainer(network, Objective(1, 1, 1), Optimiser(clip=1, average=0.9), 0, precision)
-    streams = tuple(np.zeros((PAIRS, 2, TIME, width), np.float32) for width in WIDTHS)
-    tokens = np.zeros((PAIRS, 5), np.int32)
-    batch = Batch(streams, np.zeros((PAIRS, 2), np.int32), np.zeros((PAIRS, 2), bool), tokens, None)
+    batch = empty_batch(candidates=2)
 
     def placed(tree, *axes):
         sharding = NamedSharding(mesh, PartitionSpec(*axes))
@@ -63,3 +71,19 @@ def test_scoring_and_beam_search_lower_with_exact_products(kind):
     assert are_exact(
         products(partial(beam.search, beams=3, longest=6), network, None, pairs, 1, np.ones(16, bool), 0.0)[1]
     )
+
+
+def collectives():
+    """Of a training step that is compiled for all devices."""
+    network = tiny_network()
+    trainer = Trainer(network, Objective(), Optimiser(), 0)
+    arguments = devices.replicate(trainer.start(network)), devices.spread(empty_batch(candidates=1))
+    program = jax.jit(trainer.step, out_shardings=devices.everywhere()).lower(*arguments).compile().as_text()
+    return set(re.findall(r" (all-gather|all-reduce|all-to-all|collective-permute)\(", program))
+
+
+def test_devices_exchange_sums_and_never_their_examples():
+    """Merging the examples' axis with another gives right results, but makes every device do all of the work."""
+    two = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
+    program = "from tests.training.test_lowering import collectives; print(*collectives())"
+    assert subprocess.check_output([sys.executable, "-c", program], env=two, text=True).split() == ["all-reduce"]

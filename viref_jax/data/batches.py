@@ -1,5 +1,6 @@
 """Training batches. A batch follows from the seed and its step alone, so a resumed run sees the same data."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,11 +14,12 @@ from viref_jax.data.examples import Examples
 from viref_jax.data.geometry import Distortion
 from viref_jax.data.phrases import parse
 from viref_jax.data.rivals import Rivals
-from viref_jax.data.streams import Features, bucket, padded_length
+from viref_jax.data.sizes import best_sizes
+from viref_jax.data.streams import Features, lengths_of
 from viref_jax.data.vocabulary import Tokens, Vocabulary, split
 from viref_jax.data.windows import Sampling
 
-_SIZES = (0.55, 0.92, 1.0)  # quantiles of the sentence lengths
+_SPANS, _WIDTHS = 8, 4  # the most sizes that pairs and sentences are padded to
 
 
 @dataclass(frozen=True)
@@ -71,15 +73,21 @@ class Batches:
 
         written = encode([split(text) for text in examples.texts], False)
         self._forms = [encode([parse(text).plain for text in examples.texts], True), written] if plain else [written]
-        # Every shape is compiled, so sentences come in a few sizes: each is the first that holds all of its forms.
-        counts = np.array([np.count_nonzero(tokens[0], axis=1) for tokens in self._forms]).T
-        self._widths = np.quantile(counts, _SIZES, axis=0, method="higher")
-        self._size_of = (counts[:, None] <= self._widths).all(axis=2).argmax(axis=1)
-
         weights = np.bincount(examples.video)[examples.video] ** -float(batching.balance)
         self._draws = weights / weights.mean()  # how often an epoch holds each example, on average
         self.per_epoch = -(-len(weights) // batching.size)
         self._epoch = lru_cache(maxsize=2)(self._plan_epoch)
+
+        # Every shape is compiled, so a short epoch gets fewer: about one for every four batches.
+        sizes = math.ceil(math.sqrt(self.per_epoch / 4))
+        self._lengths = lengths_of(self._rivals.windows.samples, sampling)
+        self._spans = best_sizes(self._lengths[self._rivals.true], min(sizes, _SPANS))
+        self._spans = np.union1d(self._spans, [self._lengths.max()])  # a rival may outlast every true pair
+        counts = np.array([np.count_nonzero(tokens[0], axis=1) for tokens in self._forms])
+        longest = counts.max(axis=0)
+        limits = best_sizes(longest, min(sizes, _WIDTHS))
+        self._size_of = np.searchsorted(limits, longest)
+        self._widths = [counts[:, longest <= limit].max(axis=1) for limit in limits]
 
     def __call__(self, step: int, share: tuple[int, int] = (0, 1), multiple: int = 1) -> Batch:
         """The step's batch, padded to a `multiple` of examples. `share` (i, n) reads only the i-th of its n parts."""
@@ -90,7 +98,7 @@ class Batches:
         examples = planned.clip(0)
         chosen, described = self._rivals.draw(examples, random)
         windows = self._rivals.windows.take(chosen.clip(0).ravel())
-        width = padded_length(windows.samples, self._sampling)
+        width = int(self._spans[np.searchsorted(self._spans, self._lengths[chosen[chosen >= 0]].max())])
         distortion = None
         if self._augmentation:
             windows, distortion = disguise(windows, chosen.shape[1], width, self._augmentation, random)
@@ -125,8 +133,8 @@ class Batches:
         # Systematic sampling: every example comes as often as its weight says, to within one.
         drawn = np.searchsorted(np.cumsum(self._draws), np.arange(count) + random.uniform(1e-6, 1)).clip(max=count - 1)
         drawn = random.permutation(drawn)
-        samples = [bucket(n, 8) for n in self._rivals.windows.samples[self._rivals.true[drawn]].tolist()]
-        drawn = drawn[np.lexsort((self._size_of[drawn], samples))]
+        spans = np.searchsorted(self._spans, self._lengths[self._rivals.true[drawn]])
+        drawn = drawn[np.lexsort((self._size_of[drawn], spans))]
         batches = np.pad(drawn, (0, self.per_epoch * self._size - count), constant_values=-1).reshape(-1, self._size)
         return random.permutation(batches)
 

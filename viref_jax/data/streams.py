@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from viref_jax.data.geometry import BOX_WIDTHS, Distortion, box_streams
+from viref_jax.data.sizes import bucket
 from viref_jax.data.windows import AUTHORS_LENGTH, Sampling, Windows
 from viref_jax.errors import InputError
 from viref_jax.features.paths import Paths
@@ -35,12 +36,6 @@ def tables_of(streams: Iterable[str]) -> set[str]:
             raise InputError(f"there is no stream {name!r}; choose from {', '.join([*BOX_WIDTHS, *PIXEL_STREAMS])}")
     tables = {PIXEL_STREAMS[name][0] for name in streams if name in PIXEL_STREAMS}
     return tables | {"blank"} if tables.intersection(_SAMPLED) else tables
-
-
-def bucket(size: int, least: int = 4) -> int:
-    """Rounds up to 4, 6, 8, 12, 16, 24, ..., so that few shapes are ever compiled."""
-    power = 1 << (max(size, least) - 1).bit_length()
-    return power * 3 // 4 if max(size, least) <= power * 3 // 4 else power
 
 
 class Stream(NamedTuple):
@@ -78,7 +73,7 @@ class Features:
         distortion: Distortion | None = None,
     ) -> PairBatch:
         """Reads the windows' samples, padded to `width` moments or else to a bucket."""
-        width = width or padded_length(windows.samples, sampling)
+        width = width or _padded_length(windows.samples, sampling)
         times = windows.times(width)
         boxes = {}
         if any(name in BOX_WIDTHS for name in streams):
@@ -93,7 +88,7 @@ class Features:
                 else self._pixels(*PIXEL_STREAMS[name], windows, times)
                 for name in streams
             ),
-            _lengths(windows.samples, sampling).astype(np.int32),
+            lengths_of(windows.samples, sampling).astype(np.int32),
         )
 
     def _pixels(self, table: str, role: str, windows: Windows, times: Float[np.ndarray, "window time"]) -> Stream:
@@ -124,10 +119,11 @@ class Features:
         return Stream(np.stack([np.zeros_like(values[0]), *values]), rows)
 
 
-def padded_length(samples: Int[np.ndarray, " window"], sampling: Sampling) -> int:
-    longest = int(_lengths(samples, sampling).max())
+def _padded_length(samples: Int[np.ndarray, " window"], sampling: Sampling) -> int:
+    longest = int(lengths_of(samples, sampling).max())
     return longest if sampling.rule in ("window", "once") or longest == AUTHORS_LENGTH else bucket(longest, 8)
 
 
-def _lengths(samples: Int[np.ndarray, " window"], sampling: Sampling) -> Int[np.ndarray, " window"]:
+def lengths_of(samples: Int[np.ndarray, " window"], sampling: Sampling) -> Int[np.ndarray, " window"]:
+    """The steps that the encoder takes."""
     return np.maximum(samples, AUTHORS_LENGTH) if sampling.rule == "authors" else samples

@@ -11,7 +11,7 @@ from jaxtyping import Bool, Float, Int
 from viref_jax.data.streams import PairBatch
 from viref_jax.data.vocabulary import END
 from viref_jax.inference.reruns import by_columns, predict
-from viref_jax.inference.tiles import exact_products, over_tiles
+from viref_jax.inference.tiles import even_size, exact_products, over_tiles
 from viref_jax.models.layers import LSTM, State
 from viref_jax.models.network import Encoding, Network
 
@@ -41,8 +41,11 @@ def beam_search(
     word_bonus: float = 0.0,
 ) -> Sentences:
     """Sentences of 1 to `longest` allowed words. They compete by score plus `word_bonus` for each word."""
-    columns = by_columns(network, len(batch.lengths) * beams)
-    size = min(max((96 if columns is None else 192) // beams, 1), 1 << (len(batch.lengths) - 1).bit_length())
+    count = len(batch.lengths)
+    columns = by_columns(network, count * beams)
+    size = (
+        even_size(count, max(192 // beams, 1)) if columns else min(max(96 // beams, 1), 1 << (count - 1).bit_length())
+    )
 
     def job(pairs: Encoding) -> Sentences:
         return jax.device_get(search(network, columns, pairs, start, allowed, word_bonus, beams, longest))

@@ -68,7 +68,7 @@ def predict(
 ) -> Float[Array, "pair word vocabulary"]:
     """Log-probabilities. Those that are not wanted, or belong to a pair of length 0, may be minus infinity."""
     if columns is None:
-        return jax.vmap(lambda pair, top: network.predict(pair, top, steps=pairs.length.max()))(pairs, outputs)
+        return network.predict(pairs, outputs)
     assert isinstance(network, Viref)
     count, words, _ = outputs.shape
     lengths = jnp.pad((pairs.length[:, None] * wanted).ravel(), (0, -count * words % _COLUMNS))
@@ -78,8 +78,8 @@ def predict(
         rows = order[chunk]
         pair, word = jnp.divmod(jnp.minimum(rows, count * words - 1), words)
         tops = outputs[pair, word]
-        finals = _run(network, columns, pairs.projected, pair, lengths[rows], jax.vmap(network.attention)(tops)).h
-        rated = jax.nn.log_softmax(jax.vmap(network.estimate)(tops, finals).astype(jnp.float32))
+        finals = _run(network, columns, pairs.projected, pair, lengths[rows], network.attention(tops)).h
+        rated = jax.nn.log_softmax(network.estimate(tops, finals).astype(jnp.float32))
         return predicted.at[rows].set(jnp.where(lengths[rows, None] > 0, rated, -jnp.inf), mode="drop")
 
     chunks = -(-jnp.count_nonzero(lengths) // _COLUMNS)
@@ -98,12 +98,12 @@ def _run(
     """Eq. 2: each column's final state, as a row."""
 
     def mixed_at(time: Array | int) -> Float[Array, "column gate"]:
-        return jax.vmap(mix)(attention, tuple(stream[pair, time] for stream in projected))
+        return mix(attention[:, None], [stream[pair, time] for stream in projected])[:, 0]
 
     def read(time: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
         # Mixing a step ahead keeps XLA from fusing it with the transposition, which would cost it its vector code.
         state, mixed = carry
-        after = columns(state, mixed.T, None)
+        after = columns.step(state, mixed.T)
         return jax.tree.map(lambda *both: jnp.where(time < lengths[None], *both), after, state), mixed_at(time + 1)
 
     first = State.starting_at(list(jnp.repeat(network.encoder.initial[...][..., None], len(pair), axis=2)))

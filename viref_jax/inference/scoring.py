@@ -9,10 +9,11 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, Int
 
-from viref_jax.data.streams import PairBatch, bucket
+from viref_jax.data.sizes import bucket
+from viref_jax.data.streams import PairBatch
 from viref_jax.data.vocabulary import Tokens
 from viref_jax.inference.reruns import by_columns, is_small, predict
-from viref_jax.inference.tiles import exact_products, over_tiles
+from viref_jax.inference.tiles import even_size, exact_products, over_tiles
 from viref_jax.models.layers import LSTM, State
 from viref_jax.models.network import Encoding, Network
 
@@ -117,7 +118,7 @@ def _capacity(count: int) -> int:
 def _tile_shape(network: Network, pairs: int, nodes: int, by_column: bool) -> tuple[int, int]:
     """Pairs in a tile and nodes in a group. Except by columns, their product is the height of the rerun's products."""
     if by_column:
-        return 4 if pairs <= 4 else 16 if pairs <= 64 else 32, 32
+        return even_size(pairs, 32), 32
     if is_small(network) and (pairs > 32 or nodes <= 32):
         return 128, 1
     return 1 if pairs == 1 else 8 if jax.default_backend() == "cpu" else 64, bucket(nodes) if nodes <= 32 else 16

@@ -1,5 +1,6 @@
 """Cuts a batch of pairs into encoded tiles of one size, so that any number of pairs needs few compiled shapes."""
 
+import math
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -11,15 +12,25 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, Int
 
-from viref_jax.data.streams import PairBatch, bucket
+from viref_jax.data.sizes import bucket
+from viref_jax.data.streams import PairBatch
 from viref_jax.inference.reruns import encode
 from viref_jax.models.layers import LSTM
 from viref_jax.models.network import Encoding, Network
 
 Result = TypeVar("Result")
 
+# A tile's products are too small for XLA to spread well over a CPU's cores, so tiles run side by side.
+_THREADS = min(os.cpu_count() or 1, 8)
+
 # GPUs and TPUs would otherwise round the factors of float32 products, and scores would differ between devices.
 exact_products = jax.default_matmul_precision("highest")
+
+
+def even_size(pairs: int, most: int) -> int:
+    """A size of tile, of at most about `most`, that gives every thread as many tiles."""
+    tiles = _THREADS * math.ceil(pairs / most / _THREADS)
+    return bucket(math.ceil(pairs / tiles))
 
 
 def over_tiles(
@@ -27,31 +38,37 @@ def over_tiles(
 ) -> Result:
     """Runs `job` on tiles of `size` pairs of like length. Its NumPy results are joined in the batch's order.
 
-    Pairs of length 0 fill the last tile.
+    Pairs of length 0 fill the tiles.
     """
-    count = len(batch.lengths)
     tables: list[Any] = [stream.table for stream in batch.streams]
     shared = sum(map(len, tables)) < sum(stream.rows.size for stream in batch.streams)
-    order = np.argsort(-batch.lengths, kind="stable")
+    tiles = _deal(np.argsort(-batch.lengths, kind="stable"), size, _THREADS if columns else 1)
 
     def project(number: int, table: Float[np.ndarray, "row width"]) -> Float[Array, "row gate"]:
         step = max(bucket(len(table)) // 8, 32)  # one product compiles quickly, so its sizes can lie close
         return _project(network, number, np.pad(table, ((0, -len(table) % step), (0, 0)))).block_until_ready()
 
-    def run(first: int) -> Result:
-        places = np.arange(first, first + size)
-        pairs = order[places.clip(max=count - 1)]
+    def run(tile: Int[np.ndarray, " pair"]) -> Result:
+        pairs, lengths = (np.pad(column, (0, size - len(tile))) for column in (tile, batch.lengths[tile]))
+        # Columns stop at their longest pair by themselves, and so need no shape for each length.
+        samples = slice(None if columns else bucket(int(lengths.max()), 8))
         take = _take if shared else lambda table, rows: np.take(table, rows, axis=0)
-        streams = tuple(take(table, stream.rows[pairs]) for table, stream in zip(tables, batch.streams, strict=True))
-        return job(_encode(network, columns, streams, batch.lengths[pairs] * (places < count), shared))
+        rows = [stream.rows[pairs, samples] for stream in batch.streams]
+        result = job(_encode(network, columns, tuple(map(take, tables, rows)), lengths, shared))
+        return jax.tree.map(lambda column: column[: len(tile)], result)
 
-    # A tile's products are too small for XLA to spread well over a CPU's cores, so tiles run side by side.
-    with ThreadPoolExecutor(min(os.cpu_count() or 1, 8)) as pool:
+    with ThreadPoolExecutor(_THREADS) as pool:
         if shared:
             tables = list(pool.map(project, range(len(tables)), tables))
-        results = list(pool.map(run, range(0, count, size)))
-    place = np.argsort(order)
-    return jax.tree.map(lambda *tiles: np.concatenate(tiles)[place], *results)
+        results = list(pool.map(run, tiles))
+    place = np.argsort(np.concatenate(tiles))
+    return jax.tree.map(lambda *parts: np.concatenate(parts)[place], *results)
+
+
+def _deal(pairs: Int[np.ndarray, " pair"], size: int, hands: int) -> list[Int[np.ndarray, " _"]]:
+    """Deals neighbours out like cards, so that the tiles which run at one time also end at one time."""
+    rounds = np.array_split(pairs, math.ceil(len(pairs) / size / hands))
+    return [cards[hand::hands] for cards in rounds for hand in range(min(hands, len(cards)))]
 
 
 @jax.jit(static_argnums=1)

@@ -1,7 +1,6 @@
-"""The LSTM and the perceptron that all three models are made of. Both act on one example; callers vmap."""
+"""The LSTM and the perceptron that all three models are made of."""
 
 from collections.abc import Sequence
-from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,9 +10,11 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, Int, Integer, Key, UInt32
 
-# Randomness for one example's dropout, or None outside training. It is only ever folded with positions (sample,
+from viref_jax.models.recurrence import Memory, gate, recur
+
+# Randomness for each example's dropout, or None outside training. It is only ever folded with positions (sample,
 # word, layer), so a mask depends neither on padding nor on batch mates nor on the number of devices.
-Noise = Key[Array, ""] | None
+Noise = Key[Array, "*batch"] | None
 
 
 def fold(noise: Noise, position: int | Int[Array, ""]) -> Noise:
@@ -22,11 +23,16 @@ def fold(noise: Noise, position: int | Int[Array, ""]) -> Noise:
     return jax.random.wrap_key_data(_hash(jax.random.key_data(noise), position))
 
 
-def dropout(x: Float[Array, " width"], rate: float, noise: Noise) -> Float[Array, " width"]:
+def fold_each(noise: Noise, positions: int, axis: int = 0) -> Noise:
+    """Gains an axis of positions."""
+    return jax.vmap(fold, (None, 0), axis)(noise, jnp.arange(positions))
+
+
+def dropout(x: Float[Array, "*batch width"], rate: float, noise: Noise) -> Float[Array, "*batch width"]:
     if noise is None or rate == 0:
         return x
-    first, second = jax.random.key_data(noise)[:2]
-    kept = _hash(first, jnp.arange(len(x), dtype=jnp.uint32) ^ second) >= jnp.uint32(rate * 2**32)
+    key, places = jax.random.key_data(noise), jax.lax.broadcasted_iota(jnp.uint32, x.shape, x.ndim - 1)
+    kept = _hash(key[..., :1], places ^ key[..., 1:2]) >= jnp.uint32(rate * 2**32)
     return jnp.where(kept, x * (1 / (1 - rate)), 0)
 
 
@@ -37,19 +43,6 @@ def _hash(seed: UInt32[Array, "*#shape"], position: int | Integer[Array, "*#shap
     bits = (bits ^ (bits >> 16)) * jnp.uint32(0x85EBCA6B)
     bits = (bits ^ (bits >> 13)) * jnp.uint32(0xC2B2AE35)
     return bits ^ (bits >> 16)
-
-
-def _sigmoid(x: Float[Array, " width"]) -> Float[Array, " width"]:
-    # XLA's tanh is one rational polynomial; its logistic costs an exponential and a division.
-    return 0.5 * jnp.tanh(0.5 * x) + 0.5
-
-
-@partial(jax.checkpoint, prevent_cse=False)
-def _gate(gates: Float[Array, " gate"], c: Float[Array, " hidden"]) -> tuple[Float[Array, " hidden"], ...]:
-    """The new h and c. Computing this again for the gradient is cheaper than storing its parts for every step."""
-    write, keep, value, show = jnp.split(gates, 4)
-    c = _sigmoid(keep) * c + _sigmoid(write) * jnp.tanh(value)
-    return _sigmoid(show) * jnp.tanh(c), c
 
 
 class State(NamedTuple):
@@ -66,9 +59,7 @@ class State(NamedTuple):
 class LSTM(nnx.Module):
     """Stacked LSTM cells, less the first layer's input product, which the caller makes so that it can be shared.
 
-    Gates are in PyTorch's order (input, forget, cell, output), with its two biases merged. The kernel of an upper
-    layer acts on [output of the layer below, own last output]. Without dropout, and with cells that take columns,
-    it runs on columns too.
+    PyTorch's two biases are merged. The kernel of an upper layer acts on [output of the layer below, own last output].
     """
 
     def __init__(self, hidden: int, layers: int, rate: float, rngs: nnx.Rngs) -> None:
@@ -80,18 +71,28 @@ class LSTM(nnx.Module):
             ]
         )
 
-    def __call__(self, state: State, projected: Float[Array, " gate"], noise: Noise) -> State:
-        hs: list[Array] = []
-        cs: list[Array] = []
+    def __call__(
+        self, state: State, projected: Float[Array, "time *batch gate"], lengths: Int[Array, "*#batch"], noise: Noise
+    ) -> tuple[Float[Array, "time *batch hidden"], State]:
+        """The top layer's outputs, and the state after `lengths` steps.
+
+        It goes layer by layer, so that only the products with a layer's own output are made step by step.
+        """
+        real = jax.vmap(lambda time: time < lengths[..., None])(jnp.arange(len(projected)))
+        outputs, noise, finals = projected, fold_each(noise, len(projected)), []
         for layer, (cell, h, c) in enumerate(zip(self.cells, state.h, state.c, strict=True)):
-            if layer:
-                gates = cell(jnp.concatenate([dropout(hs[-1], self.rate, fold(noise, layer)), h]))
-            else:
-                gates = cell(h) + projected
-            h, c = _gate(gates, c)
-            hs.append(h)
-            cs.append(c)
-        return State(tuple(hs), tuple(cs))
+            assert cell.bias is not None
+            inputs = dropout(outputs, self.rate, fold(noise, layer)) if layer else outputs
+            outputs, final = recur(cell.kernel[...], cell.bias[...], inputs, (h, c), real)
+            finals.append(final)
+        return outputs, State(*zip(*finals, strict=True))
+
+    def step(self, state: State, projected: Float[Array, " gate"]) -> State:
+        """One step of one example, without dropout. With cells that take columns, it runs on columns too."""
+        layers: list[Memory] = []
+        for cell, h, c in zip(self.cells, state.h, state.c, strict=True):
+            layers.append(gate(cell(jnp.concatenate([layers[-1][0], h])) if layers else cell(h) + projected, c, 0))
+        return State(*zip(*layers, strict=True))
 
 
 def _remembering(key: Array, shape: Sequence[int], dtype: jnp.dtype = jnp.float32) -> Float[Array, " gate"]:

@@ -11,7 +11,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, Int, Key
 
-from viref_jax.models.layers import LSTM, Noise, Perceptron, State, fold
+from viref_jax.models.layers import LSTM, Perceptron, State, fold, fold_each
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Frozen(nnx.Variable):
 
 
 class Network(nnx.Module, abc.ABC):
-    """`project` and `encode` take batches. `advance`, `predict` and `log_probabilities` take one pair."""
+    """All methods but `advance` take a batch of pairs."""
 
     def __init__(self, shape: Architecture, gate: int, rngs: nnx.Rngs) -> None:
         self.shape = shape
@@ -98,45 +98,35 @@ class Network(nnx.Module, abc.ABC):
 
     @abc.abstractmethod
     def logits(
-        self, pair: Encoding, output: Float[Array, " hidden"], noise: Noise, steps: Int[Array, ""] | None
-    ) -> Float[Array, " vocabulary"]:
-        """Rates every next word, given the decoder's top output."""
+        self, pairs: Encoding, outputs: Float[Array, "pair word hidden"], noise: Key[Array, "pair word"] | None
+    ) -> Float[Array, "pair word vocabulary"]:
+        """Rates every next word, given the decoder's top outputs."""
 
-    def advance(self, state: State, word: Int[Array, ""], noise: Noise = None) -> State:
+    def advance(self, state: State, word: Int[Array, ""]) -> State:
         """Eq. 4: the decoder reads one word."""
-        return self.decoder(state, self.word_projection(self.word_vectors[...][word]), noise)
+        return self.decoder.step(state, self._project_words(word))
+
+    def outputs(
+        self, state: State, words: Int[Array, "pair word"], noise: Key[Array, " pair"] | None = None
+    ) -> Float[Array, "pair word hidden"]:
+        """The decoder's top output after each word."""
+        return self.decoder(state, self._project_words(words.T), jnp.array(words.shape[1:]), noise)[0].swapaxes(0, 1)
+
+    def _project_words(self, words: Int[Array, "*batch"]) -> Float[Array, "*batch gate"]:
+        return self.word_projection(self.word_vectors[...][words])
 
     def predict(
-        self,
-        pair: Encoding,
-        outputs: Float[Array, "word hidden"],
-        noise: Noise = None,
-        steps: Int[Array, ""] | None = None,
-    ) -> Float[Array, "word vocabulary"]:
-        """Log-probabilities of the word after each decoder output.
-
-        The decoder never reads a rerun, so the reruns of all outputs go side by side. `steps`, the longest length
-        in a batch, lets them skip the padding past it.
-        """
-
-        def rate(output: Array, position: Array) -> Array:
-            return self.logits(pair, output, fold(noise, position), steps)
-
-        return jax.nn.log_softmax(jax.vmap(rate)(outputs, jnp.arange(len(outputs))).astype(jnp.float32))
-
-    def outputs(self, state: State, words: Int[Array, " word"], noise: Noise = None) -> Float[Array, "word hidden"]:
-        """The decoder's top output after each word."""
-
-        def read(state: State, position: Array) -> tuple[State, Array]:
-            state = self.advance(state, words[position], fold(noise, position))
-            return state, state.h[-1]
-
-        return jax.lax.scan(read, state, jnp.arange(len(words)))[1]
+        self, pairs: Encoding, outputs: Float[Array, "pair word hidden"], noise: Key[Array, " pair"] | None = None
+    ) -> Float[Array, "pair word vocabulary"]:
+        """Log-probabilities of the word after each decoder output."""
+        logits = self.logits(pairs, outputs, fold_each(noise, outputs.shape[1], axis=1))
+        return jax.nn.log_softmax(logits.astype(jnp.float32))
 
     def log_probabilities(
-        self, pair: Encoding, tokens: Int[Array, " token"], noise: Noise = None
-    ) -> Float[Array, " word"]:
+        self, pairs: Encoding, tokens: Int[Array, "pair token"], noise: Key[Array, " pair"] | None = None
+    ) -> Float[Array, "pair word"]:
         """Of each token after the first, given those before it; 0 at `<nil>` padding."""
-        predicted = self.predict(pair, self.outputs(pair.state, tokens[:-1], fold(noise, 0)), fold(noise, 1))
-        chosen = jnp.where(tokens[1:, None] == jnp.arange(self.shape.words)[None], predicted, 0).sum(axis=1)
-        return jnp.where(tokens[1:] == 0, 0, chosen)
+        said, following = tokens[:, :-1], tokens[:, 1:]
+        predicted = self.predict(pairs, self.outputs(pairs.state, said, fold(noise, 0)), fold(noise, 1))
+        chosen = jnp.where(jax.nn.one_hot(following, self.shape.words, dtype=bool), predicted, 0).sum(axis=2)
+        return jnp.where(following == 0, 0, chosen)

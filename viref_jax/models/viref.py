@@ -1,5 +1,6 @@
 """The paper's three models: VIREF (section 3), and its baselines VIREF-a and VIREF-e (section 4)."""
 
+from collections.abc import Sequence
 from functools import reduce
 
 import jax
@@ -13,9 +14,14 @@ from viref_jax.models.layers import LSTM, Noise, Perceptron, State, dropout, fol
 from viref_jax.models.network import Architecture, Encoding, Network
 
 
-def mix(attention: Float[Array, " stream"], sample: tuple[Float[Array, " gate"], ...]) -> Float[Array, " gate"]:
+def mix(
+    attention: Float[Array, "*#batch run stream"], projected: Sequence[Float[Array, "*batch gate"]]
+) -> Float[Array, "*batch run gate"]:
     """Eq. 3, factored: W [a1 x1; ...; an xn] = a1 (W1 x1) + ... + an (Wn xn)."""
-    return reduce(jnp.add, (attention[stream] * product for stream, product in enumerate(sample)))
+    if attention.shape[-2] <= 4:  # for so few runs, the sum is quicker than the matrix product
+        return reduce(jnp.add, (attention[..., n, None] * each[..., None, :] for n, each in enumerate(projected)))
+    streams = jnp.stack(projected, axis=-2)
+    return jnp.broadcast_to(attention, (*streams.shape[:-2], *attention.shape[-2:])) @ streams
 
 
 class Encoder(nnx.Module):
@@ -27,25 +33,15 @@ class Encoder(nnx.Module):
 
     def __call__(
         self,
-        projected: tuple[Float[Array, "time gate"], ...],
-        length: Int[Array, ""],
-        attention: Float[Array, " stream"],
-        noise: Noise,
-        steps: Int[Array, ""] | None = None,
+        projected: tuple[Float[Array, "pair time gate"], ...],
+        lengths: Int[Array, " pair"],
+        attention: Float[Array, "#pair run stream"],
+        noise: Key[Array, "pair run"] | None,
     ) -> State:
-        """Eq. 2: the final state, with each stream scaled by its attention weight."""
-
-        def read(state: State, time: Array, sample: tuple[Array, ...]) -> State:
-            after = self.lstm(state, mix(attention, sample), fold(noise, time))
-            return jax.tree.map(lambda new, old: jnp.where(time < length, new, old), after, state)
-
-        def step(state: State, inputs: tuple[Array, tuple[Array, ...]]) -> tuple[State, None]:
-            if steps is None:
-                return read(state, *inputs), None
-            return jax.lax.cond(inputs[0] < steps, read, lambda state, *_: state, state, *inputs), None
-
-        times = jnp.arange(len(projected[0]))
-        return jax.lax.scan(step, State.starting_at(list(self.initial[...])), (times, projected))[0]
+        """Eq. 2: the final state of each run and pair, with each stream scaled by its attention weight."""
+        mixed = mix(attention[None], [stream.swapaxes(0, 1) for stream in projected])
+        first = State.starting_at([jnp.tile(h, (*mixed.shape[1:3], 1)) for h in self.initial[...]])
+        return self.lstm(first, mixed, lengths[:, None], noise)[1]
 
     def first_pass(
         self,
@@ -54,7 +50,8 @@ class Encoder(nnx.Module):
         attention: Float[Array, " stream"],
         noise: Key[Array, " pair"] | None,
     ) -> State:
-        return jax.vmap(lambda *pair: self(pair[0], pair[1], attention, pair[2]))(projected, lengths, noise)
+        state = self(projected, lengths, attention[None, None], None if noise is None else noise[:, None])
+        return jax.tree.map(lambda layer: layer[:, 0], state)
 
 
 class Viref(Network):
@@ -75,20 +72,23 @@ class Viref(Network):
     def first_state(self, projected: tuple[Array, ...], lengths: Array, noise: Array | None) -> State:
         return self.encoder.first_pass(projected, lengths, self.first_weights(), noise)
 
-    def attention(self, output: Float[Array, " hidden"], noise: Noise = None) -> Float[Array, " stream"]:
+    def attention(self, outputs: Float[Array, "*batch hidden"], noise: Noise = None) -> Float[Array, "*batch stream"]:
         """The Feature Attention Network."""
-        return jax.nn.softmax(self.fan(output, noise))
+        return jax.nn.softmax(self.fan(outputs, noise))
 
-    def logits(self, pair: Encoding, output: Array, noise: Noise, steps: Array | None) -> Array:
-        attention = self.attention(output, fold(noise, 0))
-        rerun = self.encoder(pair.projected, pair.length, attention, fold(noise, 1), steps)
-        return self.estimate(output, rerun.h, fold(noise, 2))
+    def logits(self, pairs: Encoding, outputs: Array, noise: Noise) -> Array:
+        """The decoder never reads a rerun, so the reruns of all words go side by side."""
+        reruns = self.encoder(pairs.projected, pairs.length, self.attention(outputs, fold(noise, 0)), fold(noise, 1))
+        return self.estimate(outputs, reruns.h, fold(noise, 2))
 
     def estimate(
-        self, output: Float[Array, " hidden"], rerun: tuple[Float[Array, " hidden"], ...], noise: Noise = None
-    ) -> Float[Array, " vocabulary"]:
+        self,
+        outputs: Float[Array, "*batch hidden"],
+        reruns: tuple[Float[Array, "*batch hidden"], ...],
+        noise: Noise = None,
+    ) -> Float[Array, "*batch vocabulary"]:
         """Eq. 5: the Word Estimation Network reads the decoder and the rerun."""
-        return self.wen(jnp.concatenate([output, *rerun]), noise)
+        return self.wen(jnp.concatenate([outputs, *reruns], axis=-1), noise)
 
 
 class Baseline(Network):
@@ -98,8 +98,8 @@ class Baseline(Network):
         super().__init__(shape, gate, rngs)
         self.head = nnx.Linear(shape.hidden, shape.words, rngs=rngs)
 
-    def logits(self, pair: Encoding, output: Array, noise: Noise, steps: Array | None) -> Array:
-        return self.head(output)
+    def logits(self, pairs: Encoding, outputs: Array, noise: Noise) -> Array:
+        return self.head(outputs)
 
 
 class VirefA(Baseline):
@@ -129,7 +129,7 @@ class VirefE(Baseline):
         x = total / jnp.maximum(lengths, 1)[:, None] + self.bias[...][None]
         for depth, (norm, layer) in enumerate(zip(self.norms, self.layers, strict=True)):
             x = norm(jax.nn.relu(x), use_running_average=noise is None, mask=present[:, :1]).astype(x.dtype)
-            x = layer(jax.vmap(lambda x, noise, n=depth: dropout(x, self.shape.dropout, fold(noise, n)))(x, noise))
+            x = layer(dropout(x, self.shape.dropout, fold(noise, depth)))
         return State.starting_at(jnp.split(x, self.shape.layers, axis=1))
 
 

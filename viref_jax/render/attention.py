@@ -37,7 +37,7 @@ def attention_of(model: Model, features: Features, moment: Moment, text: str) ->
 
 @jax.jit
 def _weights(network: Viref, pairs: Encoding, tokens: Int[Array, " token"]) -> Float[Array, "pair word stream"]:
-    return jax.vmap(lambda state: jax.vmap(network.attention)(network.outputs(state, tokens[:-1])))(pairs.state)
+    return network.attention(network.outputs(pairs.state, tokens[None, :-1]))
 
 
 def draw_attention(attention: Attention, title: str) -> Figure:

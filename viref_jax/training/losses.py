@@ -10,7 +10,7 @@ from jax import Array
 from jaxtyping import Float, Key
 
 from viref_jax.data.batches import Batch
-from viref_jax.models.layers import Noise, fold
+from viref_jax.models.layers import Noise, fold, fold_each
 from viref_jax.models.network import Encoding, Network
 
 _TEMPERATURE = 3.0  # of distillation; softens the choice, so that the order of the losing candidates counts too
@@ -44,7 +44,7 @@ def losses(network: Network, batch: Batch, noise: Noise) -> dict[str, Mean]:
 
     if batch.written is not None:
         true, keys = jax.tree.map(lambda column: column[::candidates], (pairs, _keys(batch, noise, 2)))
-        written = jax.vmap(network.log_probabilities)(true, jnp.asarray(batch.written), keys)
+        written = network.log_probabilities(true, jnp.asarray(batch.written), keys)
         terms["written"] = Mean(-written.sum(), jnp.count_nonzero(batch.written[:, 1:]))
     if candidates > 1:
         # Maximum mutual information: the sentence should pick its pair out of the candidates.
@@ -66,13 +66,13 @@ def rate_candidates(
     streams = [jnp.reshape(stream, (-1, *stream.shape[2:])) for stream in batch.streams]
     pairs = network.encode(network.project(streams), jnp.ravel(batch.lengths), _keys(batch, noise, 0))
     tokens = jnp.repeat(batch.tokens, batch.lengths.shape[1], axis=0)
-    likelihoods = jax.vmap(network.log_probabilities)(pairs, tokens, _keys(batch, noise, 1)).sum(axis=1)
+    likelihoods = network.log_probabilities(pairs, tokens, _keys(batch, noise, 1)).sum(axis=1)
     return pairs, jnp.stack([likelihoods, pairs.log_prior], axis=1).reshape(*batch.lengths.shape, 2)
 
 
 def _keys(batch: Batch, noise: Noise, stage: int) -> Key[Array, " pair"] | None:
     """Each example and candidate has its own."""
-    return jax.vmap(lambda position: fold(fold(noise, position), stage))(jnp.arange(batch.lengths.size))
+    return fold(fold_each(noise, batch.lengths.size), stage)
 
 
 def _choices(ratings: Float[Array, "example candidate 2"], batch: Batch) -> Float[Array, "2 example candidate"]:
