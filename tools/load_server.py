@@ -13,7 +13,9 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +27,20 @@ _SENTENCES = (
     "a person walking past a parked car",
     "a car following another car",
 )
+
+
+@contextmanager
+def serving(index: str) -> Iterator[tuple[int, httpx.Client]]:
+    """The server's process id, and a client of it."""
+    command = [sys.executable, "-m", "viref_jax.main", "serve", "--index", index, "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            if not (server.stdout and (address := re.search(r"http://\S+", server.stdout.readline()))):
+                sys.exit("the server did not start")
+            with httpx.Client(base_url=address[0], timeout=300, trust_env=False) as client:
+                yield server.pid, client
+        finally:
+            server.terminate()
 
 
 def visit(client: httpx.Client, seconds: float, number: int) -> tuple[int, float]:
@@ -55,22 +71,14 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=8.0, help="of each clip")
     options = parser.parse_args()
 
-    command = [sys.executable, "-m", "viref_jax.main", "serve", "--index", options.index, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            if not (server.stdout and (address := re.search(r"http://\S+", server.stdout.readline()))):
-                sys.exit("the server did not start")
-            client, numbers = httpx.Client(base_url=address[0], timeout=300, trust_env=False), itertools.count()
-            with client, ThreadPoolExecutor(options.clients) as pool:
-                run = partial(visit, client, options.seconds)
-                print(f"first search: {run(next(numbers))[1]:.3f} s, {resident_megabytes(server.pid)} MB")
-                print("round  errors  median search (s)  memory (MB)")
-                for number in range(1, options.rounds + 1):
-                    errors, times = zip(*pool.map(run, itertools.islice(numbers, options.clients)), strict=True)
-                    memory = resident_megabytes(server.pid)
-                    print(f"{number:5}  {sum(errors):6}  {statistics.median(times):17.3f}  {memory:11}", flush=True)
-        finally:
-            server.terminate()
+    with serving(options.index) as (server, client), ThreadPoolExecutor(options.clients) as pool:
+        run, numbers = partial(visit, client, options.seconds), itertools.count()
+        print(f"first search: {run(next(numbers))[1]:.3f} s, {resident_megabytes(server)} MB")
+        print("round  errors  median search (s)  memory (MB)")
+        for number in range(1, options.rounds + 1):
+            errors, times = zip(*pool.map(run, itertools.islice(numbers, options.clients)), strict=True)
+            memory = resident_megabytes(server)
+            print(f"{number:5}  {sum(errors):6}  {statistics.median(times):17.3f}  {memory:11}", flush=True)
 
 
 if __name__ == "__main__":
