@@ -27,6 +27,11 @@ from viref_jax.sample.dataset import write_dataset
 
 SENTENCES = "a person walking past a parked car", "a person walking toward a parked car"
 FEATURE_FILES = 50_000  # of the large import
+# A child's peak memory starts at its parent's size, so a small process stands between.
+_WATCH = """import os, sys
+_, status, usage = os.wait4(os.posix_spawn(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(usage.ru_maxrss)
+sys.exit(status != 0)"""
 Row = dict[str, float]
 
 
@@ -58,17 +63,12 @@ def commands(given: Input, out: Path, sentence: str) -> dict[str, tuple[object, 
 def process(words: tuple[object, ...], cache: Path) -> tuple[float, float]:
     """Seconds, and peak gigabytes."""
     settings = {"JAX_COMPILATION_CACHE_DIR": str(cache), "PYTHONDONTWRITEBYTECODE": ""}
-    with tempfile.TemporaryFile("w+") as output:
-        start = time.perf_counter()
-        child = subprocess.Popen(
-            [sys.executable, *map(str, words)], env=os.environ | settings, stdout=output, stderr=output
-        )
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds, child.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
-        if child.returncode:
-            output.seek(0)
-            sys.exit(f"{' '.join(map(str, words))} failed:\n{output.read()}")
-    return seconds, usage.ru_maxrss * 1024 / 1e9
+    start = time.perf_counter()
+    command = [sys.executable, "-c", _WATCH, sys.executable, *map(str, words)]
+    ended = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=False)
+    if ended.returncode:
+        sys.exit(f"{' '.join(map(str, words))} failed:\n{ended.stderr}")
+    return time.perf_counter() - start, int(ended.stdout.split()[-1]) * 1024 / 1e9
 
 
 def time_command(name: str, given: Input) -> Row:
@@ -82,19 +82,18 @@ def time_command(name: str, given: Input) -> Row:
 
 
 def time_call(call: Callable[[str], object]) -> Row:
-    moments = [time.perf_counter()]
-    for sentence in SENTENCES:
-        call(sentence)
-        moments.append(time.perf_counter())
-    return {"first_s": moments[1] - moments[0], "again_s": moments[2] - moments[1]}
+    """Of the second call, which has a new sentence."""
+    call(SENTENCES[0])
+    start = time.perf_counter()
+    call(SENTENCES[1])
+    return {"again_s": time.perf_counter() - start}
 
 
 def time_python(given: Input) -> Iterator[tuple[str, Row]]:
-    yield "load()", time_call(lambda _: viref_jax.load())
     viref, video = viref_jax.load(), {"tracks": given.tracks, "metadata": given.data / "videos.csv"}
     best = viref.search(SENTENCES[0], given.index)[0]
-    yield "search(tracks)", time_call(partial(viref_jax.load().search, **video))
-    yield "search(index)", time_call(partial(viref_jax.load().search, tracks=given.index))
+    yield "search(tracks)", time_call(partial(viref.search, **video))
+    yield "search(index)", time_call(partial(viref.search, tracks=given.index))
     yield "describe(tracks)", time_call(lambda _: viref.describe(main=given.main, **video))
     pair = {"tracks": given.index, "main": best.main, "context": best.context, "name": best.video}
     yield "score(index)", time_call(partial(viref.score, **pair))
@@ -168,7 +167,7 @@ def main() -> None:
         for size, given in inputs.items():
             for name, row in measure(given, options.only):
                 report[f"{name}, {size}"] = row
-                print(f"{name}, {size}: {row['first_s']:.3g} s", file=sys.stderr)
+                print(f"{name}, {size}: {row}", file=sys.stderr)
     if options.json:
         print(json.dumps(report, indent=1))
         return

@@ -64,8 +64,8 @@ class Project:
         for name in "ab":
             write_tracks(folder / f"tracks/{name}.txt")
             shutil.copytree(assets / "frames", folder / "videos" / name)
-        write = prepare.write_video
-        monkeypatch.setattr(prepare, "write_video", lambda *given: write(*given) or self.written.append(given[1].name))
+        write = prepare.Writer.write
+        monkeypatch.setattr(prepare.Writer, "write", lambda *given: write(*given) or self.written.append(given[1].name))
 
     def recordings(self, names="ab", video=True):
         source = Source(self.folder / "tracks", self.folder / "videos" if video else None, fps=10, size=(112, 56))

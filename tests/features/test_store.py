@@ -10,7 +10,7 @@ from fsspec.implementations.memory import MemoryFileSystem
 
 from viref_jax.errors import InputError
 from viref_jax.features import shards
-from viref_jax.features.shards import Entry, Record, Series, write_video
+from viref_jax.features.shards import Entry, Record, Series, Writer
 from viref_jax.features.store import Store, write_root
 
 VALUES = np.arange(24, dtype=np.float32).reshape(2, 3, 4)[:, ::-1]
@@ -23,7 +23,7 @@ def write_store(directory, names=("a",)):
     for name in names:
         entry = Entry(name, 64, 48, 10.0, [7, "x", 9], [1, 2, 0], [[0.0, 1.0]] * 3, backbones=backbones)
         records = [Record("crop", n, Series(np.array([2, 3, 5]) + n, VALUES[n])) for n in range(2)]
-        write_video(directory / "videos", entry, records)
+        Writer(directory / "videos").write(entry, records)
     return directory
 
 
@@ -146,6 +146,6 @@ def test_a_failed_write_leaves_the_old_video(tmp_path):
         raise OSError("disk full")
 
     with pytest.raises(OSError, match="disk full"):
-        write_video(directory / "videos", Store(directory).entries["a"], records())
+        Writer(directory / "videos").write(Store(directory).entries["a"], records())
     assert sorted(tmp_path.rglob("*")) == before
     np.testing.assert_array_equal(read_all(directory)[0].values, VALUES[0])

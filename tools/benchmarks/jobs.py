@@ -41,13 +41,13 @@ def rank(workload: Workload, effort: float) -> Job:
         for number, tokens in enumerate(workload.sentences(video.examples)):
             questions.append(Question(video.pairs, video.examples.take([number])))
             work.append(scoring_operations(workload.shape, batch, [tokens]))
-    chosen, pairs = _spread(np.array(work), 6 * effort), np.mean([len(question.pairs) for question in questions])
+    chosen, pairs = _spread(np.array(work), 12 * effort), np.mean([len(question.pairs) for question in questions])
     title = f"rank a video's pairs for one sentence ({pairs:.0f} on average)"
     return Job("score", title, pairs, np.mean(work), np.take(work, chosen).sum(), tuple(questions[n] for n in chosen))
 
 
 def protocol(workload: Workload, effort: float) -> Job:
-    """Whole videos, since their sentences share prefixes: the largest that are each a 200th of all, times `effort`."""
+    """Whole videos, since their sentences share prefixes: the largest that are each a 40th of all, times `effort`."""
     videos = _videos(workload)
     work = np.array(
         [
@@ -55,7 +55,7 @@ def protocol(workload: Workload, effort: float) -> Job:
             for pairs, examples in videos
         ]
     )
-    chosen = np.argsort(work)[: max(np.count_nonzero(work <= effort * work.sum() / 200), 1)]
+    chosen = np.argsort(work)[: max(np.count_nonzero(work <= effort * work.sum() / 40), 1)]
     chosen = chosen[-int(np.ceil(2 * effort)) :]
     scores = sum(len(pairs) * len(examples.texts) for pairs, examples in videos)
     title = f"the test protocol ({scores:,} scores)"
@@ -68,14 +68,14 @@ def train(workload: Workload, effort: float) -> Job:
     sizes = [(batch.lengths[:, 0], np.count_nonzero(batch.tokens[:, 1:], axis=1)) for batch in epoch]
     work = np.array([training_operations(workload.shape, *size) for size in sizes])
     largest = np.argmax([batch.lengths.max() * batch.tokens.shape[1] for batch in epoch])
-    chosen, title = _spread(work, 4 * effort), f"a training epoch ({len(epoch)} batches of 10)"
+    chosen, title = _spread(work, 12 * effort), f"a training epoch ({len(epoch)} batches of 10)"
     return Job("train", title, len(epoch), work.sum(), work[chosen].sum(), (), tuple(chosen), int(largest))
 
 
 def describe(workload: Workload, effort: float) -> Job:
     """Every test pair, in as many words as its first reference has."""
     examples = workload.test.take(np.unique(workload.test.pairs, axis=0, return_index=True)[1])
-    sample = examples.take(np.random.default_rng(0).permutation(len(examples.texts))[: int(np.ceil(128 * effort))])
+    sample = examples.take(np.random.default_rng(0).permutation(len(examples.texts))[: int(np.ceil(384 * effort))])
 
     def work(examples: Examples) -> float:
         batch = workload.pairs(examples.pairs, width=1)

@@ -85,6 +85,7 @@ def _training(workload: Workload, job: Job, side: Ours | BaselineB) -> Figures:
         if on_disk:
             source.write(epath.Path(folder))
             batches = workload.batches(Store(epath.Path(folder), cache_bytes=0))
+            del source
 
         def run() -> None:
             with closing(prefetch(map(batches, job.steps))) as feed:
@@ -105,7 +106,7 @@ def _published(workload: Workload, job: Job, side: BaselineA) -> float:
     streams = [Stream(table, np.pad(rows, ((0, 0), (0, SAMPLES)))[:, :SAMPLES]) for table, rows in batch.streams]
     tokens = (*workload.sentences(workload.test.take([0]))[0], *[NIL] * WORDS)[: WORDS + 1]
     if job.kind == "score":
-        return _median(lambda: side.score(PairBatch(tuple(streams), np.array([SAMPLES])), [tokens]), 2)
+        return _median(lambda: side.score(PairBatch(tuple(streams), np.array([SAMPLES])), [tokens]))
     features = side.features([stream.dense() for stream in streams])
     if job.kind == "describe":
         side.follow(features[:2], 1)

@@ -18,7 +18,7 @@ from viref_jax.data.streams import Features, PairBatch, Stream
 from viref_jax.data.vocabulary import END, Tokens, Vocabulary, split
 from viref_jax.data.windows import Pairs, Sampling, cut
 from viref_jax.features.paths import Paths
-from viref_jax.features.shards import Entry, Record, Series, write_video
+from viref_jax.features.shards import Entry, Record, Series, Writer
 from viref_jax.features.store import SHARDS, Store, write_root
 from viref_jax.footage.scene import sample_period
 from viref_jax.footage.source import Source, find_recordings
@@ -80,7 +80,7 @@ class RandomStore:
             tracks, paths = self._paths.tracks_of(self._videos[video]), self._paths
             columns = [paths.ids[n] for n in tracks], paths.labels[tracks].tolist(), paths.spans[tracks].tolist()
             entry = Entry(*paths.videos[self._videos[video]], *columns, backbones=backbones)
-            write_video(directory / SHARDS, entry, [Record(*key, series) for key, series in asked.items()])
+            Writer(directory / SHARDS).write(entry, [Record(*key, series) for key, series in asked.items()])
 
 
 def random_network(shape: Architecture) -> Network:

@@ -14,7 +14,7 @@ from tqdm import tqdm
 
 from viref_jax.authors.pickles import read_vector
 from viref_jax.errors import InputError
-from viref_jax.features.shards import Entry, Record, Series, write_video
+from viref_jax.features.shards import Entry, Record, Series, Writer
 from viref_jax.features.store import CLIP_TABLES, IMAGE_TABLES, MANIFEST, PAIR_TABLES, SHARDS, Store, write_root
 from viref_jax.footage.scene import CLASSES, sample_period
 
@@ -54,9 +54,10 @@ def import_features(authors_dir: Path, out: epath.PathLike) -> None:
     present = {"blank"}.union(*listings.values())
     backbones = {table: identity for table, identity in AUTHORS_BACKBONES.items() if table in present}
     write_root(out, backbones, imported=True)
+    writer = Writer(out / SHARDS)
     for name in tqdm(sorted(listings), "Importing", unit="video"):
         video = _Video(folder, name, rates[name], listings[name], blank)
-        write_video(out / SHARDS, video.entry(), video.records())
+        writer.write(video.entry(), video.records())
 
 
 class _Video:

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from viref_jax.errors import InputError
 from viref_jax.features.backbones import Backbones
 from viref_jax.features.paths import Paths
-from viref_jax.features.shards import PATHS, Entry, Record, Series, write_entry, write_video
+from viref_jax.features.shards import PATHS, Entry, Record, Series, Writer, write_entry
 from viref_jax.features.store import CLIP_TABLES, IMAGE_TABLES, MANIFEST, PAIR_TABLES, SHARDS, Store, write_root
 from viref_jax.footage.scene import Scene, TrackId
 from viref_jax.footage.source import Recording
@@ -87,8 +87,9 @@ def prepare_store(
         write_root(directory, backbones, imported=False)
 
     todo = [job for job in jobs if job.current is None or job.lacking(job.current)]
+    writer = Writer(directory / SHARDS)
     for job in tqdm(todo, "Preparing", unit="video", disable=None if todo else True):
-        _prepare_video(directory / SHARDS, job, networks)
+        _prepare_video(writer, job, networks)
 
 
 def is_prepared(
@@ -119,8 +120,8 @@ def _check_means(job: _Job, networks: Backbones) -> None:
         networks.weights(table)
 
 
-def _prepare_video(folder: epath.Path, job: _Job, networks: Backbones) -> None:
-    scene = job.recording.read()
+def _prepare_video(writer: Writer, job: _Job, networks: Backbones) -> None:
+    folder, scene = writer.folder, job.recording.read()
     if job.current is None and job.stored and job.stored.backbones and not job.recording.video:
         _keep_without_video(folder, job.stored, scene, job.fingerprint)
         return
@@ -140,7 +141,7 @@ def _prepare_video(folder: epath.Path, job: _Job, networks: Backbones) -> None:
         *(old.records(folder, table) for table in kept),
         networks.extract(scene, lacking),
     )
-    write_video(folder, dataclasses.replace(old, backbones=backbones, pairs=pairs), _merge_pairs(records))
+    writer.write(dataclasses.replace(old, backbones=backbones, pairs=pairs), _merge_pairs(records))
 
 
 def _keep_without_video(folder: epath.Path, stored: Entry, scene: Scene, fingerprint: str) -> None:

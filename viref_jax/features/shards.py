@@ -5,6 +5,7 @@ import functools
 import hashlib
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ from viref_jax.footage.scene import TrackId
 VERSION = 1
 PATHS = "paths"  # the table of `Paths.rows`; its index is each row's track
 _ENTRY = re.compile(r"[\w-]+\.json")
+_SHARD = re.compile(r"([\w-]+)\.\w+\.tfrecord")
+_PARTIAL = re.compile(r"\.([\w-]+)\..+\.partial")
 
 
 class Series(NamedTuple):
@@ -100,23 +103,33 @@ def read_entries(folder: epath.Path) -> dict[str, Entry]:
     return {entry.name: entry for entry in sorted(entries, key=lambda entry: entry.name)}
 
 
-def write_video(folder: epath.Path, entry: Entry, records: Iterable[Record]) -> None:
-    """Writes a new shard, turns the entry to it, and only then removes the old one: a kill leaves one or the other."""
-    stem = _stem(entry.name)
-    recipe = json.dumps([entry.fingerprints, entry.backbones, entry.pairs, entry.ids, entry.spans], sort_keys=True)
-    shard = f"{stem}.{hashlib.sha256(recipe.encode()).hexdigest()[:12]}.tfrecord"
-    places: dict[str, dict[str, list[int]]] = {}
-    widths = {}
-    with replacing(folder / shard) as scratch, scratch.open("wb") as file:
-        for record in records:
-            if len(record.series.index):
-                place = write_record(file, _encode(entry.name, record))
-                places.setdefault(record.table, {})[str(record.owner)] = list(place)
-                widths[record.table] = record.series.values.shape[1]
-    write_entry(folder, dataclasses.replace(entry, shard=shard, places=places, widths=widths))
-    for path in list(folder.iterdir()):
-        if path.name != shard and re.fullmatch(rf"{stem}\.\w+\.tfrecord|\.{stem}\..+\.partial", path.name):
-            path.unlink(missing_ok=True)
+class Writer:
+    """Writes videos into a store's folder. It lists the folder once, and not for each video."""
+
+    def __init__(self, folder: epath.Path) -> None:
+        self.folder = folder
+        self._earlier: defaultdict[str, set[str]] = defaultdict(set)  # by stem: shards, and what kills left
+        for path in folder.iterdir() if folder.exists() else ():
+            if found := _SHARD.fullmatch(path.name) or _PARTIAL.fullmatch(path.name):
+                self._earlier[found[1]].add(path.name)
+
+    def write(self, entry: Entry, records: Iterable[Record]) -> None:
+        """Writes a new shard, turns the entry to it, and only then removes the old one: a kill leaves one of them."""
+        stem = _stem(entry.name)
+        recipe = json.dumps([entry.fingerprints, entry.backbones, entry.pairs, entry.ids, entry.spans], sort_keys=True)
+        shard = f"{stem}.{hashlib.sha256(recipe.encode()).hexdigest()[:12]}.tfrecord"
+        places: dict[str, dict[str, list[int]]] = {}
+        widths = {}
+        with replacing(self.folder / shard) as scratch, scratch.open("wb") as file:
+            for record in records:
+                if len(record.series.index):
+                    place = write_record(file, _encode(entry.name, record))
+                    places.setdefault(record.table, {})[str(record.owner)] = list(place)
+                    widths[record.table] = record.series.values.shape[1]
+        write_entry(self.folder, dataclasses.replace(entry, shard=shard, places=places, widths=widths))
+        for name in self._earlier[stem] - {shard}:
+            (self.folder / name).unlink(missing_ok=True)
+        self._earlier[stem] = {shard}
 
 
 def write_entry(folder: epath.Path, entry: Entry) -> None:
@@ -129,7 +142,7 @@ def _read_entry(path: epath.Path) -> Entry:
         entry = Entry(**manifest["video"])
     except (KeyError, TypeError) as error:
         raise InputError(f"{path}: damaged; delete it, then prepare or import the features again") from error
-    if not re.fullmatch(r"[\w-]+\.\w+\.tfrecord", entry.shard):
+    if not _SHARD.fullmatch(entry.shard):
         raise InputError(f"{path}: damaged, as {entry.shard!r} is no name of a shard; delete it and prepare again")
     return entry
 
