@@ -109,7 +109,7 @@ def time_web(given: Input) -> Iterator[tuple[str, Row]]:
             found[sentence] = client.get("api/search", params={"q": sentence}).raise_for_status().json()["results"]
 
         def about(route: str, sentence: str) -> None:
-            result = found[sentence][SENTENCES.index(sentence)]
+            result = found[SENTENCES[0]][SENTENCES.index(sentence)]  # a new one each time, so that no cache holds it
             moment = {key: result[key] for key in ("video", "main", "context")}
             moment |= {"start": max(result["start_s"], 0), "end": result["end_s"]}
             client.get(f"api/{route}", params=moment).raise_for_status()
@@ -122,6 +122,8 @@ def time_web(given: Input) -> Iterator[tuple[str, Row]]:
 def repeat_videos(authors: Path, out: Path) -> Path:
     shutil.copytree(authors, out)
     files, rates = list(out.glob("features/*/*__*")), (out / "features" / "video_fps")
+    if not files:
+        sys.exit(f"{authors}: no features in the authors' layout")
     copies = range(FEATURE_FILES // len(files))
     for file in files:
         for copy in copies:

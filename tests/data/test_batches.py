@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from viref_jax.data.augmentation import Augmentation, mirrored
-from viref_jax.data.batches import Batches, Batching
+from viref_jax.data.batches import Batches, Batching, _spans
 from viref_jax.data.examples import hold_out, resolve
 from viref_jax.data.expressions import Expression
 from viref_jax.data.rivals import Rivals
@@ -72,3 +72,8 @@ def test_an_unknown_track_is_an_error_but_an_absent_video_is_left_out():
     assert len(resolve([*ROWS, Expression("elsewhere", 1, 2, "a car", "rows.csv:9")], PATHS).texts) == len(ROWS)
     with pytest.raises(InputError, match=r"rows\.csv:9: scene0 has no track 99"):
         resolve([Expression("scene0", 1, 99, "a car", "rows.csv:9")], PATHS)
+
+
+def test_a_long_rival_pads_only_the_batches_that_hold_it():
+    lengths = np.array([3, 7, 7, 10, 20, 45, 500])
+    assert _spans(lengths, np.arange(4), 2).tolist() == [7, 10, 24, 48, 500]

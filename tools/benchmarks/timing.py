@@ -1,6 +1,7 @@
 """Times one side on one job. Each call is meant for a fresh process, whose peak memory is then the job's."""
 
 import dataclasses
+import gc
 import importlib.util
 import resource
 import tempfile
@@ -86,6 +87,7 @@ def _training(workload: Workload, job: Job, side: Ours | BaselineB) -> Figures:
             source.write(epath.Path(folder))
             batches = workload.batches(Store(epath.Path(folder), cache_bytes=0))
             del source
+            gc.collect()  # or its features would count as the side's memory
 
         def run() -> None:
             with closing(prefetch(map(batches, job.steps))) as feed:

@@ -76,11 +76,12 @@ class RandomStore:
         """Makes a real store of the series that were read so far."""
         backbones = {table: "random" for asked in self._asked.values() for table, _ in asked}
         write_root(directory, backbones, imported=True)
+        writer = Writer(directory / SHARDS)
         for video, asked in self._asked.items():
             tracks, paths = self._paths.tracks_of(self._videos[video]), self._paths
             columns = [paths.ids[n] for n in tracks], paths.labels[tracks].tolist(), paths.spans[tracks].tolist()
             entry = Entry(*paths.videos[self._videos[video]], *columns, backbones=backbones)
-            Writer(directory / SHARDS).write(entry, [Record(*key, series) for key, series in asked.items()])
+            writer.write(entry, [Record(*key, series) for key, series in asked.items()])
 
 
 def random_network(shape: Architecture) -> Network:

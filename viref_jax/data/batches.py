@@ -14,7 +14,7 @@ from viref_jax.data.examples import Examples
 from viref_jax.data.geometry import Distortion
 from viref_jax.data.phrases import parse
 from viref_jax.data.rivals import Rivals
-from viref_jax.data.sizes import best_sizes
+from viref_jax.data.sizes import best_sizes, bucket
 from viref_jax.data.streams import Features, lengths_of
 from viref_jax.data.vocabulary import Tokens, Vocabulary, split
 from viref_jax.data.windows import Sampling
@@ -81,8 +81,7 @@ class Batches:
         # Every shape is compiled, so a short epoch gets fewer: about one for every four batches.
         sizes = math.ceil(math.sqrt(self.per_epoch / 4))
         self._lengths = lengths_of(self._rivals.windows.samples, sampling)
-        self._spans = best_sizes(self._lengths[self._rivals.true], min(sizes, _SPANS))
-        self._spans = np.union1d(self._spans, [self._lengths.max()])  # a rival may outlast every true pair
+        self._spans = _spans(self._lengths, self._rivals.true, min(sizes, _SPANS))
         counts = np.array([np.count_nonzero(tokens[0], axis=1) for tokens in self._forms])
         longest = counts.max(axis=0)
         limits = best_sizes(longest, min(sizes, _WIDTHS))
@@ -137,6 +136,13 @@ class Batches:
         drawn = drawn[np.lexsort((self._size_of[drawn], spans))]
         batches = np.pad(drawn, (0, self.per_epoch * self._size - count), constant_values=-1).reshape(-1, self._size)
         return random.permutation(batches)
+
+
+def _spans(lengths: Int[np.ndarray, " window"], true: Int[np.ndarray, " example"], count: int) -> Int[np.ndarray, " _"]:
+    """Sizes that fit the true pairs, and above them buckets for the rivals that outlast them all."""
+    fitted = best_sizes(lengths[true], count)
+    longer = {min(bucket(length), lengths.max()) for length in np.unique(lengths[lengths > fitted[-1]]).tolist()}
+    return np.array([*fitted, *sorted(longer)])
 
 
 def _pad(sentences: Sequence[Tokens]) -> Int[np.ndarray, "sentence token"]:

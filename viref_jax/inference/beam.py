@@ -43,9 +43,10 @@ def beam_search(
     """Sentences of 1 to `longest` allowed words. They compete by score plus `word_bonus` for each word."""
     count = len(batch.lengths)
     columns = by_columns(network, count * beams)
-    size = (
-        even_size(count, max(192 // beams, 1)) if columns else min(max(96 // beams, 1), 1 << (count - 1).bit_length())
-    )
+    if columns is None:
+        size = min(max(96 // beams, 1), 1 << (count - 1).bit_length())
+    else:
+        size = even_size(count, max(192 // beams, 1), beams)
 
     def job(pairs: Encoding) -> Sentences:
         return jax.device_get(search(network, columns, pairs, start, allowed, word_bonus, beams, longest))

@@ -14,7 +14,8 @@ from viref_jax.models.layers import LSTM, State
 from viref_jax.models.network import Encoding, Network
 from viref_jax.models.viref import Viref, mix
 
-_COLUMNS = 32  # the matrix kernels are up to a fifth slower on widths that are no multiple of it
+COLUMNS = 32  # the matrix kernels are up to a fifth slower on widths that are no multiple of it
+_GATES = 1 << 25  # values that one layer of a tile's reruns may hold
 
 
 class _Transposed(nnx.Module):
@@ -33,7 +34,7 @@ def is_small(network: Network) -> bool:
 
 def by_columns(network: Network, reruns: int) -> LSTM | None:
     """The encoder's LSTM for `encode` and `predict`, or None where so many reruns would gain nothing by it."""
-    if not isinstance(network, Viref) or is_small(network) or reruns < _COLUMNS or jax.default_backend() != "cpu":
+    if not isinstance(network, Viref) or is_small(network) or reruns < COLUMNS or jax.default_backend() != "cpu":
         return None
     return _transpose(network.encoder.lstm)
 
@@ -68,11 +69,11 @@ def predict(
 ) -> Float[Array, "pair word vocabulary"]:
     """Log-probabilities. Those that are not wanted, or belong to a pair of length 0, may be minus infinity."""
     if columns is None:
-        return network.predict(pairs, outputs)
+        return _predict_in_rows(network, pairs, outputs)
     assert isinstance(network, Viref)
     count, words, _ = outputs.shape
-    lengths = jnp.pad((pairs.length[:, None] * wanted).ravel(), (0, -count * words % _COLUMNS))
-    order = jnp.argsort(-lengths).reshape(-1, _COLUMNS)
+    lengths = jnp.pad((pairs.length[:, None] * wanted).ravel(), (0, -count * words % COLUMNS))
+    order = jnp.argsort(-lengths).reshape(-1, COLUMNS)
 
     def rate_chunk(chunk: Array, predicted: Array) -> Array:
         rows = order[chunk]
@@ -82,9 +83,22 @@ def predict(
         rated = jax.nn.log_softmax(network.estimate(tops, finals).astype(jnp.float32))
         return predicted.at[rows].set(jnp.where(lengths[rows, None] > 0, rated, -jnp.inf), mode="drop")
 
-    chunks = -(-jnp.count_nonzero(lengths) // _COLUMNS)
+    chunks = -(-jnp.count_nonzero(lengths) // COLUMNS)
     predicted = jnp.full((count * words, network.shape.words), -jnp.inf)
     return jax.lax.fori_loop(0, chunks, rate_chunk, predicted).reshape(count, words, -1)
+
+
+def _predict_in_rows(
+    network: Network, pairs: Encoding, outputs: Float[Array, "pair word hidden"]
+) -> Float[Array, "pair word vocabulary"]:
+    """Reruns that go layer by layer hold all of their samples, so long pairs take only a few words at a time."""
+    words = max(_GATES // pairs.projected[0].size, 1) if pairs.projected else outputs.shape[1]
+    if words >= outputs.shape[1]:
+        return network.predict(pairs, outputs)
+    by_word = jax.lax.map(
+        lambda top: network.predict(pairs, top[:, None])[:, 0], outputs.swapaxes(0, 1), batch_size=words
+    )
+    return by_word.swapaxes(0, 1)
 
 
 def _run(

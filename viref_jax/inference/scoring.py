@@ -118,7 +118,7 @@ def _capacity(count: int) -> int:
 def _tile_shape(network: Network, pairs: int, nodes: int, by_column: bool) -> tuple[int, int]:
     """Pairs in a tile and nodes in a group. Except by columns, their product is the height of the rerun's products."""
     if by_column:
-        return even_size(pairs, 32), 32
+        return even_size(pairs, 32, nodes), 32
     if is_small(network) and (pairs > 32 or nodes <= 32):
         return 128, 1
     return 1 if pairs == 1 else 8 if jax.default_backend() == "cpu" else 64, bucket(nodes) if nodes <= 32 else 16

@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -14,23 +15,23 @@ from jaxtyping import Float, Int
 
 from viref_jax.data.sizes import bucket
 from viref_jax.data.streams import PairBatch
-from viref_jax.inference.reruns import encode
+from viref_jax.inference.reruns import COLUMNS, encode
 from viref_jax.models.layers import LSTM
 from viref_jax.models.network import Encoding, Network
 
 Result = TypeVar("Result")
 
 # A tile's products are too small for XLA to spread well over a CPU's cores, so tiles run side by side.
-_THREADS = min(os.cpu_count() or 1, 8)
+_THREADS = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, 8)
 
 # GPUs and TPUs would otherwise round the factors of float32 products, and scores would differ between devices.
 exact_products = jax.default_matmul_precision("highest")
 
 
-def even_size(pairs: int, most: int) -> int:
-    """A size of tile, of at most about `most`, that gives every thread as many tiles."""
+def even_size(pairs: int, most: int, reruns: int) -> int:
+    """A size for tiles by columns, up to about `most`, that gives every thread as many. A pair has `reruns`."""
     tiles = _THREADS * math.ceil(pairs / most / _THREADS)
-    return bucket(math.ceil(pairs / tiles))
+    return bucket(math.ceil(max(pairs / tiles, COLUMNS / reruns)))
 
 
 def over_tiles(
@@ -68,7 +69,8 @@ def over_tiles(
 def _deal(pairs: Int[np.ndarray, " pair"], size: int, hands: int) -> list[Int[np.ndarray, " _"]]:
     """Deals neighbours out like cards, so that the tiles which run at one time also end at one time."""
     rounds = np.array_split(pairs, math.ceil(len(pairs) / size / hands))
-    return [cards[hand::hands] for cards in rounds for hand in range(min(hands, len(cards)))]
+    needed = [math.ceil(len(cards) / size) for cards in rounds]
+    return [cards[hand::count] for cards, count in zip(rounds, needed, strict=True) for hand in range(count)]
 
 
 @jax.jit(static_argnums=1)

@@ -78,7 +78,8 @@ def _backward(record: _Record, slopes: _Result) -> tuple[Array, Array, Array, Me
     by_memory, by_gates = jax.lax.scan(step, slopes[1], (slopes[0], gates, before, real), reverse=True)
     read = before[0] if inputs is None else jnp.concatenate([inputs, before[0]], axis=-1)
     by_inputs = by_gates if inputs is None else by_gates @ to_below
-    return jnp.einsum("...r,...g->rg", read, by_gates), jnp.einsum("...g->g", by_gates), by_inputs, by_memory, None
+    by_bias = by_gates.sum(axis=range(by_gates.ndim - 1))
+    return jnp.einsum("...r,...g->rg", read, by_gates), by_bias, by_inputs, by_memory, None
 
 
 recur.defvjp(_forward, _backward)
