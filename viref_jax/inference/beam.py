@@ -10,9 +10,9 @@ from jaxtyping import Bool, Float, Int
 
 from viref_jax.data.streams import PairBatch
 from viref_jax.data.vocabulary import END
-from viref_jax.inference.reruns import by_columns, predict
+from viref_jax.inference.reruns import Columns, advance, by_columns, predict
 from viref_jax.inference.tiles import even_size, exact_products, over_tiles
-from viref_jax.models.layers import LSTM, State
+from viref_jax.models.layers import State
 from viref_jax.models.network import Encoding, Network
 
 
@@ -26,7 +26,7 @@ class Sentences(NamedTuple):
 class _Search(NamedTuple):
     said: Int[Array, ""]  # words in every growing sentence
     last: Int[Array, "pair beam"]
-    state: State
+    state: State  # a row for each pair and beam
     growing: Sentences
     finished: Sentences
 
@@ -46,7 +46,7 @@ def beam_search(
     if columns is None:
         size = min(max(96 // beams, 1), 1 << (count - 1).bit_length())
     else:
-        size = even_size(count, max(192 // beams, 1), beams)
+        size = even_size(count, max(576 // beams, 1), beams)
 
     def job(pairs: Encoding) -> Sentences:
         return jax.device_get(search(network, columns, pairs, start, allowed, word_bonus, beams, longest))
@@ -58,7 +58,7 @@ def beam_search(
 @exact_products
 def search(
     network: Network,
-    columns: LSTM | None,
+    columns: Columns | None,
     pairs: Encoding,
     start: Int[Array, ""],
     allowed: Bool[Array, " vocabulary"],
@@ -80,8 +80,9 @@ def search(
         return (now.said <= longest) & (hope > merit(now.finished)[:, -1:]) & (pairs.length[:, None] > 0)
 
     def grow(now: _Search) -> _Search:
-        state = jax.vmap(jax.vmap(network.advance))(now.state, now.last)
-        predicted = predict(network, columns, pairs, state.h[-1], may_improve(now))
+        alive = may_improve(now)
+        state = advance(network, columns, now.state, now.last.ravel(), alive.ravel())
+        predicted = predict(network, columns, pairs, state.h[-1].reshape(count, beams, -1), alive)
         scores = now.growing.scores[..., None] + predicted
 
         ended = Sentences(now.growing.words, jnp.where(now.said > 0, scores[..., END], -jnp.inf))
@@ -92,14 +93,14 @@ def search(
         scores, choice = jax.lax.top_k(jnp.where(allowed[None, None], scores, -jnp.inf).reshape(count, -1), beams)
         parent, word = jnp.divmod(choice, len(allowed))
         words = pick(now.growing.words, parent).at[:, :, now.said].set(word, mode="drop")
-        state = jax.tree.map(lambda layer: pick(layer, parent), state)
+        state = jax.tree.map(lambda layer: layer[(parent + beams * jnp.arange(count)[:, None]).ravel()], state)
         return _Search(now.said + 1, word, state, Sentences(words, scores), finished)
 
     none = Sentences(jnp.zeros((count, beams, longest), jnp.int32), jnp.full((count, beams), -jnp.inf))
     first = _Search(
         said=jnp.array(0),
         last=jnp.full((count, beams), start, jnp.int32),
-        state=jax.tree.map(lambda layer: jnp.repeat(layer[:, None], beams, axis=1), pairs.state),
+        state=jax.tree.map(lambda layer: jnp.repeat(layer, beams, axis=0), pairs.state),
         # One beam starts alive: identical ones would make the search greedy.
         growing=Sentences(none.words, jnp.asarray(none.scores).at[:, 0].set(pairs.log_prior)),
         finished=none,

@@ -1,8 +1,11 @@
-"""The first pass and the reruns of a tile of pairs, without the arithmetic of padding.
+"""The first pass, the decoder's steps and the reruns of a tile of pairs, without the arithmetic of padding.
 
-A CPU runs a large encoder best on a few reruns at a time, held as columns: XLA repacks the right factor of every
+A CPU runs a large LSTM best on a few rows at a time, turned into columns: XLA repacks the right factor of every
 product, which is then their small state and not the weights. Other models and devices take a whole tile at once.
 """
+
+from collections.abc import Callable
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -16,6 +19,14 @@ from viref_jax.models.viref import Viref, mix
 
 COLUMNS = 32  # the matrix kernels are up to a fifth slower on widths that are no multiple of it
 _GATES = 1 << 25  # values that one layer of a tile's reruns may hold
+Rows = TypeVar("Rows")
+
+
+class Columns(NamedTuple):
+    """A network's LSTMs, with cells that take columns."""
+
+    encoder: LSTM
+    decoder: LSTM
 
 
 class _Transposed(nnx.Module):
@@ -32,11 +43,11 @@ def is_small(network: Network) -> bool:
     return network.shape.hidden**2 * network.shape.layers <= 1 << 16
 
 
-def by_columns(network: Network, reruns: int) -> LSTM | None:
-    """The encoder's LSTM for `encode` and `predict`, or None where so many reruns would gain nothing by it."""
+def by_columns(network: Network, reruns: int) -> Columns | None:
+    """For `encode`, `advance` and `predict`; None where so many reruns would gain nothing by it."""
     if not isinstance(network, Viref) or is_small(network) or reruns < COLUMNS or jax.default_backend() != "cpu":
         return None
-    return _transpose(network.encoder.lstm)
+    return Columns(_transpose(network.encoder.lstm), _transpose(network.decoder))
 
 
 @jax.jit
@@ -48,21 +59,38 @@ def _transpose(lstm: LSTM) -> LSTM:
 
 def encode(
     network: Network,
-    columns: LSTM | None,
+    columns: Columns | None,
     projected: tuple[Float[Array, "pair time gate"], ...],
     lengths: Int[Array, " pair"],
 ) -> Encoding:
     if columns is None:
         return network.encode(projected, lengths)
     assert isinstance(network, Viref)
-    attention = jnp.tile(network.first_weights(), (len(lengths), 1))
-    state = _run(network, columns, projected, jnp.arange(len(lengths)), lengths, attention)
-    return network.encoding(projected, lengths, state)
+
+    def first_pass(pairs: Int[Array, " column"]) -> State:
+        attention = jnp.tile(network.first_weights(), (len(pairs), 1))
+        return _run(network, columns.encoder, projected, pairs, lengths[pairs], attention)
+
+    return network.encoding(projected, lengths, _in_chunks(first_pass, lengths))
+
+
+def advance(
+    network: Network, columns: Columns | None, state: State, words: Int[Array, " row"], wanted: Bool[Array, " row"]
+) -> State:
+    """The decoder reads a word in each row. Rows that are not wanted may come back as zeros."""
+    if columns is None:
+        return jax.vmap(network.advance)(state, words)
+
+    def step(rows: Int[Array, " column"]) -> State:
+        before = jax.tree.map(lambda layer: layer[rows].T, state)
+        return jax.tree.map(jnp.transpose, columns.decoder.step(before, network.project_words(words[rows]).T))
+
+    return _in_chunks(step, wanted.astype(int))
 
 
 def predict(
     network: Network,
-    columns: LSTM | None,
+    columns: Columns | None,
     pairs: Encoding,
     outputs: Float[Array, "pair word hidden"],
     wanted: Bool[Array, "#pair word"],
@@ -72,20 +100,30 @@ def predict(
         return _predict_in_rows(network, pairs, outputs)
     assert isinstance(network, Viref)
     count, words, _ = outputs.shape
-    lengths = jnp.pad((pairs.length[:, None] * wanted).ravel(), (0, -count * words % COLUMNS))
-    order = jnp.argsort(-lengths).reshape(-1, COLUMNS)
+    lengths = (pairs.length[:, None] * wanted).ravel()
 
-    def rate_chunk(chunk: Array, predicted: Array) -> Array:
-        rows = order[chunk]
-        pair, word = jnp.divmod(jnp.minimum(rows, count * words - 1), words)
+    def rate(rows: Int[Array, " column"]) -> Float[Array, "column vocabulary"]:
+        pair, word = jnp.divmod(rows, words)
         tops = outputs[pair, word]
-        finals = _run(network, columns, pairs.projected, pair, lengths[rows], network.attention(tops)).h
-        rated = jax.nn.log_softmax(network.estimate(tops, finals).astype(jnp.float32))
-        return predicted.at[rows].set(jnp.where(lengths[rows, None] > 0, rated, -jnp.inf), mode="drop")
+        finals = _run(network, columns.encoder, pairs.projected, pair, lengths[rows], network.attention(tops)).h
+        return jax.nn.log_softmax(network.estimate(tops, finals).astype(jnp.float32))
 
-    chunks = -(-jnp.count_nonzero(lengths) // COLUMNS)
-    predicted = jnp.full((count * words, network.shape.words), -jnp.inf)
-    return jax.lax.fori_loop(0, chunks, rate_chunk, predicted).reshape(count, words, -1)
+    return _in_chunks(rate, lengths, -jnp.inf).reshape(count, words, -1)
+
+
+def _in_chunks(job: Callable[[Int[Array, " column"]], Rows], work: Int[Array, " row"], idle: float = 0) -> Rows:
+    """Gives `job` the rows that have work, a chunk of like ones at a time. All other rows of the result are `idle`."""
+    count, width = len(work), min(len(work), COLUMNS)
+    order = jnp.pad(jnp.argsort(-work), (0, -count % width), mode="edge").reshape(-1, width)
+
+    def run(chunk: Array, result: Rows) -> Rows:
+        rows = order[chunk]
+        places = jnp.where(work[rows] > 0, rows, count)
+        return jax.tree.map(lambda whole, part: whole.at[places].set(part, mode="drop"), result, job(rows))
+
+    parts = jax.eval_shape(job, order[0])
+    result = jax.tree.map(lambda part: jnp.full((count, *part.shape[1:]), idle, part.dtype), parts)
+    return jax.lax.fori_loop(0, -(-jnp.count_nonzero(work) // width), run, result)
 
 
 def _predict_in_rows(
@@ -103,7 +141,7 @@ def _predict_in_rows(
 
 def _run(
     network: Viref,
-    columns: LSTM,
+    encoder: LSTM,
     projected: tuple[Float[Array, "pair time gate"], ...],
     pair: Int[Array, " column"],
     lengths: Int[Array, " column"],
@@ -117,7 +155,7 @@ def _run(
     def read(time: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
         # Mixing a step ahead keeps XLA from fusing it with the transposition, which would cost it its vector code.
         state, mixed = carry
-        after = columns.step(state, mixed.T)
+        after = encoder.step(state, mixed.T)
         return jax.tree.map(lambda *both: jnp.where(time < lengths[None], *both), after, state), mixed_at(time + 1)
 
     first = State.starting_at(list(jnp.repeat(network.encoder.initial[...][..., None], len(pair), axis=2)))

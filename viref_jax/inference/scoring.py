@@ -12,9 +12,9 @@ from jaxtyping import Float, Int
 from viref_jax.data.sizes import bucket
 from viref_jax.data.streams import PairBatch
 from viref_jax.data.vocabulary import Tokens
-from viref_jax.inference.reruns import by_columns, is_small, predict
+from viref_jax.inference.reruns import Columns, advance, by_columns, is_small, predict
 from viref_jax.inference.tiles import even_size, exact_products, over_tiles
-from viref_jax.models.layers import LSTM, State
+from viref_jax.models.layers import State
 from viref_jax.models.network import Encoding, Network
 
 _BRANCHES = 8  # next words that one node can look up; a prefix with more of them becomes several nodes
@@ -49,7 +49,7 @@ def score(network: Network, batch: PairBatch, sentences: Sequence[Tokens]) -> Fl
 @jax.jit(static_argnums=4)
 @exact_products
 def walk(
-    network: Network, columns: LSTM | None, pairs: Encoding, tree: Tree, depth: int
+    network: Network, columns: Columns | None, pairs: Encoding, tree: Tree, depth: int
 ) -> tuple[Float[Array, "edge pair"], Float[Array, " pair"]]:
     """The log-probability of every node's targets for every pair, and the pairs' log priors."""
 
@@ -59,7 +59,8 @@ def walk(
         def visit(node: Array | int, carry: tuple[State, Array]) -> tuple[State, Array]:
             # stack[d] is the decoder's state after d tokens of the present prefix.
             (stack, outputs), word, level = carry, tree.words[group, node], tree.depths[group, node]
-            state = jax.vmap(network.advance, (0, None))(jax.tree.map(lambda layer: layer[level], stack), word)
+            before = jax.tree.map(lambda layer: layer[level], stack)
+            state = advance(network, columns, before, jnp.full(len(top), word), pairs.length > 0)
             stack = jax.tree.map(lambda layer, new: layer.at[level + 1].set(new), stack, state)
             return stack, outputs.at[:, node].set(state.h[-1])
 
@@ -118,7 +119,7 @@ def _capacity(count: int) -> int:
 def _tile_shape(network: Network, pairs: int, nodes: int, by_column: bool) -> tuple[int, int]:
     """Pairs in a tile and nodes in a group. Except by columns, their product is the height of the rerun's products."""
     if by_column:
-        return even_size(pairs, 32, nodes), 32
+        return even_size(pairs, 64, nodes), 32
     if is_small(network) and (pairs > 32 or nodes <= 32):
         return 128, 1
     return 1 if pairs == 1 else 8 if jax.default_backend() == "cpu" else 64, bucket(nodes) if nodes <= 32 else 16

@@ -15,14 +15,14 @@ from jaxtyping import Float, Int
 
 from viref_jax.data.sizes import bucket
 from viref_jax.data.streams import PairBatch
-from viref_jax.inference.reruns import COLUMNS, encode
-from viref_jax.models.layers import LSTM
+from viref_jax.inference.reruns import COLUMNS, Columns, encode
 from viref_jax.models.network import Encoding, Network
 
 Result = TypeVar("Result")
 
 # A tile's products are too small for XLA to spread well over a CPU's cores, so tiles run side by side.
 _THREADS = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, 8)
+_BLOCK = 1024  # rows of a table that are projected at a time
 
 # GPUs and TPUs would otherwise round the factors of float32 products, and scores would differ between devices.
 exact_products = jax.default_matmul_precision("highest")
@@ -35,7 +35,7 @@ def even_size(pairs: int, most: int, reruns: int) -> int:
 
 
 def over_tiles(
-    network: Network, batch: PairBatch, size: int, job: Callable[[Encoding], Result], columns: LSTM | None = None
+    network: Network, batch: PairBatch, size: int, job: Callable[[Encoding], Result], columns: Columns | None = None
 ) -> Result:
     """Runs `job` on tiles of `size` pairs of like length. Its NumPy results are joined in the batch's order.
 
@@ -44,10 +44,6 @@ def over_tiles(
     tables: list[Any] = [stream.table for stream in batch.streams]
     shared = sum(map(len, tables)) < sum(stream.rows.size for stream in batch.streams)
     tiles = _deal(np.argsort(-batch.lengths, kind="stable"), size, _THREADS if columns else 1)
-
-    def project(number: int, table: Float[np.ndarray, "row width"]) -> Float[Array, "row gate"]:
-        step = max(bucket(len(table)) // 8, 32)  # one product compiles quickly, so its sizes can lie close
-        return _project(network, number, np.pad(table, ((0, -len(table) % step), (0, 0)))).block_until_ready()
 
     def run(tile: Int[np.ndarray, " pair"]) -> Result:
         pairs, lengths = (np.pad(column, (0, size - len(tile))) for column in (tile, batch.lengths[tile]))
@@ -60,10 +56,27 @@ def over_tiles(
 
     with ThreadPoolExecutor(_THREADS) as pool:
         if shared:
-            tables = list(pool.map(project, range(len(tables)), tables))
+            tables = _project_tables(network, tables, pool)
         results = list(pool.map(run, tiles))
     place = np.argsort(np.concatenate(tiles))
     return jax.tree.map(lambda *parts: np.concatenate(parts)[place], *results)
+
+
+def _project_tables(
+    network: Network, tables: list[Float[np.ndarray, "_ _"]], pool: ThreadPoolExecutor
+) -> list[Float[Array, "_ gate"]]:
+    """In blocks, which share the work evenly among the threads. Only the last of a table is copied, to pad it."""
+
+    def project(number: int, block: Float[np.ndarray, "row width"]) -> Float[Array, "row gate"]:
+        step = max(bucket(len(block)) // 8, 32)  # one product compiles quickly, so its sizes can lie close
+        padded = np.pad(block, ((0, -len(block) % step), (0, 0))) if len(block) % step else block
+        return _project(network, number, padded).block_until_ready()
+
+    started = [
+        [pool.submit(project, number, table[first : first + _BLOCK]) for first in range(0, len(table), _BLOCK)]
+        for number, table in enumerate(tables)
+    ]
+    return [jnp.concatenate([block.result() for block in blocks]) for blocks in started]
 
 
 def _deal(pairs: Int[np.ndarray, " pair"], size: int, hands: int) -> list[Int[np.ndarray, " _"]]:
@@ -88,7 +101,7 @@ def _take(table: Float[Array, "row gate"], rows: Int[Array, "pair time"]) -> Flo
 @exact_products
 def _encode(
     network: Network,
-    columns: LSTM | None,
+    columns: Columns | None,
     streams: tuple[Float[Array, "pair time _"], ...],
     lengths: Int[Array, " pair"],
     projected: bool,

@@ -104,15 +104,15 @@ class Network(nnx.Module, abc.ABC):
 
     def advance(self, state: State, word: Int[Array, ""]) -> State:
         """Eq. 4: the decoder reads one word."""
-        return self.decoder.step(state, self._project_words(word))
+        return self.decoder.step(state, self.project_words(word))
 
     def outputs(
         self, state: State, words: Int[Array, "pair word"], noise: Key[Array, " pair"] | None = None
     ) -> Float[Array, "pair word hidden"]:
         """The decoder's top output after each word."""
-        return self.decoder(state, self._project_words(words.T), jnp.array(words.shape[1:]), noise)[0].swapaxes(0, 1)
+        return self.decoder(state, self.project_words(words.T), jnp.array(words.shape[1:]), noise)[0].swapaxes(0, 1)
 
-    def _project_words(self, words: Int[Array, "*batch"]) -> Float[Array, "*batch gate"]:
+    def project_words(self, words: Int[Array, "*batch"]) -> Float[Array, "*batch gate"]:
         return self.word_projection(self.word_vectors[...][words])
 
     def predict(
