@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from viref_jax.data.augmentation import Augmentation, mirrored
-from viref_jax.data.batches import Batches, Batching, _spans
+from viref_jax.data.batches import Batches, Batching
 from viref_jax.data.examples import hold_out, resolve
 from viref_jax.data.expressions import Expression
 from viref_jax.data.rivals import Rivals
@@ -74,6 +74,12 @@ def test_an_unknown_track_is_an_error_but_an_absent_video_is_left_out():
         resolve([Expression("scene0", 1, 99, "a car", "rows.csv:9")], PATHS)
 
 
-def test_a_long_rival_pads_only_the_batches_that_hold_it():
-    lengths = np.array([3, 7, 7, 10, 20, 45, 500])
-    assert _spans(lengths, np.arange(4), 2).tolist() == [7, 10, 24, 48, 500]
+@pytest.mark.parametrize(("hosts", "devices"), [(1, 1), (2, 4), (1, 3)])
+def test_the_slots_of_a_packed_batch_hold_every_word_once_and_are_as_many_on_every_host(hosts, devices):
+    epoch = Batches(Features(PATHS), EXAMPLES, VOCABULARY, ["relation"], Sampling("span"), False, Batching(size=10))
+    for step in range(epoch.per_epoch):
+        shares = [epoch(step, (host, hosts), devices) for host in range(hosts)]
+        slots = np.concatenate([share.slots for share in shares])
+        words = np.concatenate([share.tokens[:, 1:] for share in shares]).reshape(devices, -1)
+        for taken, group in zip(slots, words, strict=True):
+            assert len(set(taken)) == len(taken) and set(taken) >= set(np.flatnonzero(group))

@@ -15,9 +15,9 @@ LENGTHS = [5, 1, 3]
 SENTENCES = [(2, 7, 4, 9, 3), (2, 5, 3), (2, 1, 15, 3)]
 
 
-def scores(network, streams, lengths, tokens, keys=None):
+def scores(network, streams, lengths, tokens, keys=None, slots=None):
     pairs = network.encode(network.project(streams), lengths, keys)
-    return network.log_probabilities(pairs, tokens, keys).sum(axis=1)
+    return network.log_probabilities(pairs, tokens, keys, slots).sum(axis=1)
 
 
 @jax.jit
@@ -74,6 +74,22 @@ def test_results_depend_neither_on_padding_nor_on_batch_mates(kind, noisy):
     np.testing.assert_allclose(together[2], alone[0], rtol=1e-5)
     if noisy:
         assert abs(run(network, *inputs, keys[:1])[0] - alone[0]) > 1e-3
+
+
+@pytest.mark.parametrize(
+    ("kind", "slots"),
+    [
+        ("viref", [[0, 1, 2, 3, 4, 5, 8, 9, 10, 12, 13, 6]]),
+        ("viref", [[5, 4, 3, 2, 1, 0], [0, 1, 2, 4, 5, 7]]),
+        ("viref_a", [[5, 4, 3, 2, 1, 0], [0, 1, 2, 4, 5, 7]]),
+    ],
+)
+def test_packing_the_words_changes_neither_scores_nor_gradients_nor_dropout(kind, slots):
+    network, lengths, keys = tiny_network(kind), np.array([*LENGTHS, 2]), jax.random.split(jax.random.key(0), 4)
+    inputs = [each.dense() for each in random_pairs(lengths, 6).streams], lengths, padded([*SENTENCES, (2, 8, 3)]), keys
+    packed, plain = (scores_and_gradients(network, *inputs, each) for each in (np.array(slots), None))
+    for found, expected in zip(jax.tree.leaves(packed), jax.tree.leaves(plain), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-3, atol=2e-5)
 
 
 def test_batch_norm_leaves_padding_pairs_out():

@@ -73,11 +73,12 @@ def test_scoring_and_beam_search_lower_with_exact_products(kind):
     )
 
 
-def collectives():
+def collectives(packed):
     """Of a training step that is compiled for all devices."""
     network = tiny_network()
     trainer = Trainer(network, Objective(), Optimiser(), 0)
-    arguments = devices.replicate(trainer.start(network)), devices.spread(empty_batch(candidates=1))
+    slots = np.zeros((jax.device_count(), 9), np.int32) if packed else None
+    arguments = devices.replicate(trainer.start(network)), devices.spread(empty_batch(1)._replace(slots=slots))
     program = jax.jit(trainer.step, out_shardings=devices.everywhere()).lower(*arguments).compile().as_text()
     return set(re.findall(r" (all-gather|all-reduce|all-to-all|collective-permute)\(", program))
 
@@ -85,5 +86,5 @@ def collectives():
 def test_devices_exchange_sums_and_never_their_examples():
     """Merging the examples' axis with another gives right results, but makes every device do all of the work."""
     two = os.environ | {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
-    program = "from tests.training.test_lowering import collectives; print(*collectives())"
+    program = "from tests.training.test_lowering import collectives; print(*collectives(False) | collectives(True))"
     assert subprocess.check_output([sys.executable, "-c", program], env=two, text=True).split() == ["all-reduce"]

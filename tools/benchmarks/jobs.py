@@ -47,7 +47,7 @@ def rank(workload: Workload, effort: float) -> Job:
 
 
 def protocol(workload: Workload, effort: float) -> Job:
-    """Whole videos, since their sentences share prefixes: the largest that are each a 40th of all, times `effort`."""
+    """Whole videos, since their sentences share prefixes: the largest that are each a 60th of all, times `effort`."""
     videos = _videos(workload)
     work = np.array(
         [
@@ -55,7 +55,7 @@ def protocol(workload: Workload, effort: float) -> Job:
             for pairs, examples in videos
         ]
     )
-    chosen = np.argsort(work)[: max(np.count_nonzero(work <= effort * work.sum() / 40), 1)]
+    chosen = np.argsort(work)[: max(np.count_nonzero(work <= effort * work.sum() / 60), 1)]
     chosen = chosen[-int(np.ceil(2 * effort)) :]
     scores = sum(len(pairs) * len(examples.texts) for pairs, examples in videos)
     title = f"the test protocol ({scores:,} scores)"
@@ -67,7 +67,7 @@ def train(workload: Workload, effort: float) -> Job:
     epoch = [batches(step) for step in range(batches.per_epoch)]
     sizes = [(batch.lengths[:, 0], np.count_nonzero(batch.tokens[:, 1:], axis=1)) for batch in epoch]
     work = np.array([training_operations(workload.shape, *size) for size in sizes])
-    largest = np.argmax([batch.lengths.max() * batch.tokens.shape[1] for batch in epoch])
+    largest = np.argmax([batch.lengths.max() for batch in epoch])
     chosen, title = _spread(work, 12 * effort), f"a training epoch ({len(epoch)} batches of 10)"
     return Job("train", title, len(epoch), work.sum(), work[chosen].sum(), (), tuple(chosen), int(largest))
 

@@ -111,14 +111,11 @@ def _published(workload: Workload, job: Job, side: BaselineA) -> float:
         return _median(lambda: side.score(PairBatch(tuple(streams), np.array([SAMPLES])), [tokens]))
     features = side.features([stream.dense() for stream in streams])
     if job.kind == "describe":
-        side.follow(features[:2], 1)
         passes = (1 + BEAMS * WORDS) / (1 + BEAMS * _WORDS_TIMED)
-        return _seconds(lambda: side.follow(features, _WORDS_TIMED)) * passes / Batching.size
+        return _median(lambda: side.follow(features, _WORDS_TIMED), 3) * passes / Batching.size
     sentences = np.array([tokens] * Batching.size)
-    side.gradients(features, sentences[:, :2])
-    side.update()
-    gradients = _seconds(lambda: side.gradients(features, sentences[:, : _WORDS_TIMED + 1]))
-    return gradients * (1 + WORDS) / (1 + _WORDS_TIMED) + _seconds(side.update)
+    gradients = _median(lambda: side.gradients(features, sentences[:, : _WORDS_TIMED + 1]), 3)
+    return gradients * (1 + WORDS) / (1 + _WORDS_TIMED) + _median(side.update, 3)
 
 
 def _seconds(run: Callable[[], object]) -> float:
@@ -133,11 +130,12 @@ def _median(run: Callable[[], object], repeats: int = 5) -> float:
 
 
 def _warm(run: Callable[[], object]) -> Figures:
-    """The first pass traces and compiles every shape in the sample."""
+    """The first pass traces and compiles every shape in the sample. The time is the median of three more."""
     first, start = _seconds(run), time.process_time()
-    second = _seconds(run)
-    cores = (time.process_time() - start) / second  # too few betray a machine that was busy with something else
-    return {"sample_seconds": second, "compile_seconds": max(first - second, 0), "cores_used": cores}
+    passes = [_seconds(run) for _ in range(3)]
+    cores = (time.process_time() - start) / sum(passes)  # too few betray a machine that was busy with something else
+    median = float(np.median(passes))
+    return {"sample_seconds": median, "passes": passes, "compile_seconds": max(first - median, 0), "cores_used": cores}
 
 
 def _peak_memory(side: str) -> Figures:

@@ -1,9 +1,7 @@
 """Training batches. A batch follows from the seed and its step alone, so a resumed run sees the same data."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +11,13 @@ from viref_jax.data.augmentation import Augmentation, disguise, mirrored
 from viref_jax.data.examples import Examples
 from viref_jax.data.geometry import Distortion
 from viref_jax.data.phrases import parse
+from viref_jax.data.plan import Plan
 from viref_jax.data.rivals import Rivals
-from viref_jax.data.sizes import best_sizes, bucket
 from viref_jax.data.streams import Features, lengths_of
 from viref_jax.data.vocabulary import Tokens, Vocabulary, split
 from viref_jax.data.windows import Sampling
 
-_SPANS, _WIDTHS = 8, 4  # the most sizes that pairs and sentences are padded to
+_MOST_PACKED = 32  # examples; a packed rerun mixes the streams of them all
 
 
 @dataclass(frozen=True)
@@ -41,6 +39,7 @@ class Batch(NamedTuple):
     tokens: Int[np.ndarray, "example token"]  # the form that pairs are ranked by
     written: Int[np.ndarray, "example written_token"] | None  # as people wrote it, where `tokens` is the plain form
     taught: Float[np.ndarray, "example candidate 2"] | None = None  # teachers' log-likelihood and log prior
+    slots: Int[np.ndarray, "group slot"] | None = None  # if packed; see `Network.log_probabilities`
 
 
 class Batches:
@@ -74,30 +73,23 @@ class Batches:
         written = encode([split(text) for text in examples.texts], False)
         self._forms = [encode([parse(text).plain for text in examples.texts], True), written] if plain else [written]
         weights = np.bincount(examples.video)[examples.video] ** -float(batching.balance)
-        self._draws = weights / weights.mean()  # how often an epoch holds each example, on average
-        self.per_epoch = -(-len(weights) // batching.size)
-        self._epoch = lru_cache(maxsize=2)(self._plan_epoch)
-
-        # Every shape is compiled, so a short epoch gets fewer: about one for every four batches.
-        sizes = math.ceil(math.sqrt(self.per_epoch / 4))
         self._lengths = lengths_of(self._rivals.windows.samples, sampling)
-        self._spans = _spans(self._lengths, self._rivals.true, min(sizes, _SPANS))
         counts = np.array([np.count_nonzero(tokens[0], axis=1) for tokens in self._forms])
-        longest = counts.max(axis=0)
-        limits = best_sizes(longest, min(sizes, _WIDTHS))
-        self._size_of = np.searchsorted(limits, longest)
-        self._widths = [counts[:, longest <= limit].max(axis=1) for limit in limits]
+        rivals = batching.reverse_rival or batching.described_rivals or batching.undescribed_rivals
+        packed = not rivals and not plain and batching.size <= _MOST_PACKED
+        lengths = self._lengths[self._rivals.true]
+        self._plan = Plan(lengths, counts, weights / weights.mean(), batching.size, packed, seed)
+        self.per_epoch = self._plan.per_epoch
 
     def __call__(self, step: int, share: tuple[int, int] = (0, 1), multiple: int = 1) -> Batch:
         """The step's batch, padded to a `multiple` of examples. `share` (i, n) reads only the i-th of its n parts."""
-        epoch, number = divmod(step, self.per_epoch)
-        planned = self._epoch(epoch)[number]
+        planned = self._plan.examples(step)
         # All that is random is drawn for the whole batch, so that the number of hosts and devices changes nothing.
         random = np.random.default_rng([self._seed, 1, step])
         examples = planned.clip(0)
         chosen, described = self._rivals.draw(examples, random)
         windows = self._rivals.windows.take(chosen.clip(0).ravel())
-        width = int(self._spans[np.searchsorted(self._spans, self._lengths[chosen[chosen >= 0]].max())])
+        width = self._plan.span(int(self._lengths[chosen[chosen >= 0]].max()))
         distortion = None
         if self._augmentation:
             windows, distortion = disguise(windows, chosen.shape[1], width, self._augmentation, random)
@@ -111,10 +103,9 @@ class Batches:
             distortion = Distortion(*(column[flat.ravel()] for column in distortion))
         batch = self._features.read(self._streams, windows.take(flat.ravel()), self._sampling, width, distortion)
 
-        widths = self._widths[self._size_of[planned[planned >= 0]].max()]
         forms = [
             tokens[mirror[mine].astype(int), examples[mine], :count] * real[:, None]
-            for tokens, count in zip(self._forms, widths, strict=True)
+            for tokens, count in zip(self._forms, self._plan.widths(planned), strict=True)
         ]
         untaught = Batch(
             tuple(stream.dense().reshape(*flat.shape, width, -1) for stream in batch.streams),
@@ -122,27 +113,17 @@ class Batches:
             described[mine],
             forms[0],
             forms[1] if len(forms) > 1 else None,
+            slots=self._slots(planned, forms[0], multiple, share[1]) if self._plan.packed else None,
         )
         return self._teach(untaught)
 
-    def _plan_epoch(self, epoch: int) -> Int[np.ndarray, "batch example"]:
-        """Shuffles, then batches like lengths together. -1 fills the last batch."""
-        random = np.random.default_rng([self._seed, 0, epoch])
-        count = len(self._draws)
-        # Systematic sampling: every example comes as often as its weight says, to within one.
-        drawn = np.searchsorted(np.cumsum(self._draws), np.arange(count) + random.uniform(1e-6, 1)).clip(max=count - 1)
-        drawn = random.permutation(drawn)
-        spans = np.searchsorted(self._spans, self._lengths[self._rivals.true[drawn]])
-        drawn = drawn[np.lexsort((self._size_of[drawn], spans))]
-        batches = np.pad(drawn, (0, self.per_epoch * self._size - count), constant_values=-1).reshape(-1, self._size)
-        return random.permutation(batches)
-
-
-def _spans(lengths: Int[np.ndarray, " window"], true: Int[np.ndarray, " example"], count: int) -> Int[np.ndarray, " _"]:
-    """Sizes that fit the true pairs, and above them buckets for the rivals that outlast them all."""
-    fitted = best_sizes(lengths[true], count)
-    longer = {min(bucket(length), lengths.max()) for length in np.unique(lengths[lengths > fitted[-1]]).tolist()}
-    return np.array([*fitted, *sorted(longer)])
+    def _slots(
+        self, planned: Int[np.ndarray, " whole"], tokens: Int[np.ndarray, "example token"], groups: int, parts: int
+    ) -> Int[np.ndarray, "group slot"]:
+        """Each device's examples are a group, whose real words come first."""
+        whole = np.pad(planned, (0, -len(planned) % groups), constant_values=-1).reshape(groups, -1)
+        padding = tokens[:, 1:].reshape(groups // parts, -1) == 0
+        return np.argsort(padding, axis=1, kind="stable")[:, : self._plan.slots(whole)].astype(np.int32)
 
 
 def _pad(sentences: Sequence[Tokens]) -> Int[np.ndarray, "sentence token"]:

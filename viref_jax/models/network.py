@@ -3,6 +3,7 @@
 import abc
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import getitem
 from typing import NamedTuple
 
 import jax
@@ -11,7 +12,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, Int, Key
 
-from viref_jax.models.layers import LSTM, Perceptron, State, fold, fold_each
+from viref_jax.models.layers import LSTM, Noise, Perceptron, State, fold, fold_each
 
 
 @dataclass(frozen=True)
@@ -98,9 +99,16 @@ class Network(nnx.Module, abc.ABC):
 
     @abc.abstractmethod
     def logits(
-        self, pairs: Encoding, outputs: Float[Array, "pair word hidden"], noise: Key[Array, "pair word"] | None
-    ) -> Float[Array, "pair word vocabulary"]:
-        """Rates every next word, given the decoder's top outputs."""
+        self,
+        pairs: Encoding,
+        outputs: Float[Array, "group word hidden"],
+        noise: Key[Array, "group word"] | None,
+        owners: Int[Array, "group word"] | None,
+    ) -> Float[Array, "group word vocabulary"]:
+        """Rates every next word, given the decoder's top outputs.
+
+        A group is one pair. With `owners` it is several neighbours, and they say whose each output is.
+        """
 
     def advance(self, state: State, word: Int[Array, ""]) -> State:
         """Eq. 4: the decoder reads one word."""
@@ -116,17 +124,38 @@ class Network(nnx.Module, abc.ABC):
         return self.word_projection(self.word_vectors[...][words])
 
     def predict(
-        self, pairs: Encoding, outputs: Float[Array, "pair word hidden"], noise: Key[Array, " pair"] | None = None
-    ) -> Float[Array, "pair word vocabulary"]:
+        self,
+        pairs: Encoding,
+        outputs: Float[Array, "group word hidden"],
+        noise: Key[Array, "group word"] | None = None,
+        owners: Int[Array, "group word"] | None = None,
+    ) -> Float[Array, "group word vocabulary"]:
         """Log-probabilities of the word after each decoder output."""
-        logits = self.logits(pairs, outputs, fold_each(noise, outputs.shape[1], axis=1))
-        return jax.nn.log_softmax(logits.astype(jnp.float32))
+        return jax.nn.log_softmax(self.logits(pairs, outputs, noise, owners).astype(jnp.float32))
 
     def log_probabilities(
-        self, pairs: Encoding, tokens: Int[Array, "pair token"], noise: Key[Array, " pair"] | None = None
+        self,
+        pairs: Encoding,
+        tokens: Int[Array, "pair token"],
+        noise: Key[Array, " pair"] | None = None,
+        slots: Int[Array, "group slot"] | None = None,
     ) -> Float[Array, "pair word"]:
-        """Of each token after the first, given those before it; 0 at `<nil>` padding."""
-        said, following = tokens[:, :-1], tokens[:, 1:]
-        predicted = self.predict(pairs, self.outputs(pairs.state, said, fold(noise, 0)), fold(noise, 1))
-        chosen = jnp.where(jax.nn.one_hot(following, self.shape.words, dtype=bool), predicted, 0).sum(axis=2)
-        return jnp.where(following == 0, 0, chosen)
+        """Of each token after the first, given those before it; 0 at `<nil>` padding.
+
+        `slots` spares the padding its reruns, and changes no result. It cuts the pairs into equal groups, and lists
+        places among each group's words, counted through its pairs: all real ones, and none twice.
+        """
+        following, words = tokens[:, 1:], tokens.shape[1] - 1
+        outputs = self.outputs(pairs.state, tokens[:, :-1], fold(noise, 0))
+        inputs = outputs, fold_each(fold(noise, 1), words, axis=1), following
+        if slots is None:
+            return self._rate(pairs, *inputs, None)
+        grouped = jax.tree.map(lambda column: column.reshape(len(slots), -1, *column.shape[2:]), inputs)
+        outputs, keys, wanted = jax.tree.map(lambda column: jax.vmap(getitem)(column, slots), grouped)
+        rated = self._rate(pairs, outputs, keys, wanted, slots // words)
+        unpacked = jax.vmap(lambda places, values: jnp.zeros(grouped[2].shape[1]).at[places].set(values))(slots, rated)
+        return unpacked.reshape(following.shape)
+
+    def _rate(self, pairs: Encoding, outputs: Array, noise: Noise, following: Array, owners: Array | None) -> Array:
+        chosen = jax.nn.one_hot(following, self.shape.words, dtype=bool) & (following[..., None] != 0)
+        return jnp.where(chosen, self.predict(pairs, outputs, noise, owners), 0).sum(axis=2)

@@ -24,6 +24,19 @@ def mix(
     return jnp.broadcast_to(attention, (*streams.shape[:-2], *attention.shape[-2:])) @ streams
 
 
+def _mix_packed(
+    attention: Float[Array, "group run stream"],
+    projected: Sequence[Float[Array, "time pair gate"]],
+    owners: Int[Array, "group run"],
+) -> Float[Array, "time group run gate"]:
+    """A run gives no weight to the streams of its group's other pairs. That is quicker than picking its own out."""
+    times, pairs, gates = projected[0].shape
+    own = jax.nn.one_hot(owners, pairs // len(owners), dtype=attention.dtype)
+    weights = (own[..., None] * attention[..., None, :]).reshape(*owners.shape, -1)
+    streams = jnp.stack(projected, axis=2).reshape(times, len(owners), -1, gates)
+    return jnp.broadcast_to(weights, (times, *weights.shape)) @ streams
+
+
 class Encoder(nnx.Module):
     """The LSTM over a pair's samples."""
 
@@ -35,13 +48,19 @@ class Encoder(nnx.Module):
         self,
         projected: tuple[Float[Array, "pair time gate"], ...],
         lengths: Int[Array, " pair"],
-        attention: Float[Array, "#pair run stream"],
-        noise: Key[Array, "pair run"] | None,
+        attention: Float[Array, "#group run stream"],
+        noise: Key[Array, "group run"] | None,
+        owners: Int[Array, "group run"] | None = None,
     ) -> State:
-        """Eq. 2: the final state of each run and pair, with each stream scaled by its attention weight."""
-        mixed = mix(attention[None], [stream.swapaxes(0, 1) for stream in projected])
+        """Eq. 2: each run's final state, with the streams scaled by its attention. Groups are as in `logits`."""
+        streams = [stream.swapaxes(0, 1) for stream in projected]
+        if owners is None:
+            mixed, lengths = mix(attention[None], streams), lengths[:, None]
+        else:
+            mixed = _mix_packed(attention, streams, owners)
+            lengths = jnp.take_along_axis(lengths.reshape(len(owners), -1), owners, axis=1)
         first = State.starting_at([jnp.tile(h, (*mixed.shape[1:3], 1)) for h in self.initial[...]])
-        return self.lstm(first, mixed, lengths[:, None], noise)[1]
+        return self.lstm(first, mixed, lengths, noise)[1]
 
     def first_pass(
         self,
@@ -76,9 +95,10 @@ class Viref(Network):
         """The Feature Attention Network."""
         return jax.nn.softmax(self.fan(outputs, noise))
 
-    def logits(self, pairs: Encoding, outputs: Array, noise: Noise) -> Array:
+    def logits(self, pairs: Encoding, outputs: Array, noise: Noise, owners: Array | None) -> Array:
         """The decoder never reads a rerun, so the reruns of all words go side by side."""
-        reruns = self.encoder(pairs.projected, pairs.length, self.attention(outputs, fold(noise, 0)), fold(noise, 1))
+        attention = self.attention(outputs, fold(noise, 0))
+        reruns = self.encoder(pairs.projected, pairs.length, attention, fold(noise, 1), owners)
         return self.estimate(outputs, reruns.h, fold(noise, 2))
 
     def estimate(
@@ -98,7 +118,7 @@ class Baseline(Network):
         super().__init__(shape, gate, rngs)
         self.head = nnx.Linear(shape.hidden, shape.words, rngs=rngs)
 
-    def logits(self, pairs: Encoding, outputs: Array, noise: Noise) -> Array:
+    def logits(self, pairs: Encoding, outputs: Array, noise: Noise, owners: Array | None) -> Array:
         return self.head(outputs)
 
 

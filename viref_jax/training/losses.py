@@ -66,7 +66,8 @@ def rate_candidates(
     streams = [jnp.reshape(stream, (-1, *stream.shape[2:])) for stream in batch.streams]
     pairs = network.encode(network.project(streams), jnp.ravel(batch.lengths), _keys(batch, noise, 0))
     tokens = jnp.repeat(batch.tokens, batch.lengths.shape[1], axis=0)
-    likelihoods = network.log_probabilities(pairs, tokens, _keys(batch, noise, 1)).sum(axis=1)
+    slots = None if batch.slots is None else jnp.asarray(batch.slots)
+    likelihoods = network.log_probabilities(pairs, tokens, _keys(batch, noise, 1), slots).sum(axis=1)
     return pairs, jnp.stack([likelihoods, pairs.log_prior], axis=1).reshape(*batch.lengths.shape, 2)
 
 
