@@ -11,9 +11,12 @@ import multiprocessing
 import os
 import platform
 import sys
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
+from statistics import median
 from typing import Any, TypeVar
 
 if not __package__:  # run as a file
@@ -24,25 +27,29 @@ import torch
 
 from tools.benchmarks import agreement
 from tools.benchmarks.floor import matrix_rate
-from tools.benchmarks.jobs import JOBS, protocol
+from tools.benchmarks.jobs import JOBS, Job, protocol
 from tools.benchmarks.sides import torch_device
-from tools.benchmarks.timing import Figures, table_5, time_job
+from tools.benchmarks.timing import Figures, Stopwatch, can_read_records, peak_memory, table_5
 from tools.benchmarks.workload import Workload, random_network
 from viref_jax.allocator import reuse_freed_memory
 from viref_jax.errors import InputError
 
 SIDES = ("float32", "bfloat16", "A", "A+", "B")  # A+ is A with our allocator setting, which all other sides have too
 _BASELINES = SIDES[2:]
+_TURNS = 3
 Result = TypeVar("Result")
 
 
-def apart(function: Callable[..., Result], *arguments: Any, reuse_memory: bool = True) -> Result:
-    """In a fresh process, so that no side inherits another's memory, threads or compiled code."""
-    start = reuse_freed_memory if reuse_memory else None
+def fresh_process(reuse_memory: bool = True) -> ProcessPoolExecutor:
+    """So that no side inherits another's memory, threads or compiled code."""
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["tools.benchmarks.timing", "torch._dynamo"])  # Adam imports the latter
-    with ProcessPoolExecutor(1, context, start) as pool:
-        return pool.submit(function, *arguments).result()
+    return ProcessPoolExecutor(1, context, reuse_freed_memory if reuse_memory else None)
+
+
+def apart(function: Callable[..., Result], *arguments: Any) -> Result:
+    with fresh_process() as process:
+        return process.submit(function, *arguments).result()
 
 
 def inspect_machine() -> Figures:
@@ -53,7 +60,8 @@ def inspect_machine() -> Figures:
         "backend": jax.default_backend(),
         "device": jax.devices()[0].device_kind if device == "cuda" else f"{os.cpu_count()} cores, {platform.machine()}",
         "versions": {"jax": jax.__version__, "torch": str(torch.__version__), "cudnn": torch.backends.cudnn.version()},
-        "matrix_gflops": matrix_rate(device) / 1e9,
+        "torch_device": device,
+        "training_features": "TFRecords" if can_read_records() else "in memory",
     }
 
 
@@ -70,6 +78,29 @@ def check_bfloat16(workload: Workload) -> dict[str, float]:
     return agreement.rounding(random_network(workload.shape), workload.pairs(pairs), workload.sentences(examples))
 
 
+def race(workload: Workload, job: Job, sides: list[str], device: str) -> Figures:
+    """The sides take turns, so that a machine whose speed drifts treats them alike."""
+    print(f"Timing {job.title}", file=sys.stderr)
+    with ExitStack() as stack:
+        scratch, meter = Path(stack.enter_context(tempfile.TemporaryDirectory())), stack.enter_context(fresh_process())
+        runners = {side: stack.enter_context(fresh_process(reuse_memory=side != "A")) for side in sides}
+        first = {
+            side: runner.submit(Stopwatch.set_up, workload, job, side, scratch / side).result()
+            for side, runner in runners.items()
+        }
+        rates, laps, figures = [], [], {}
+        for _ in range(_TURNS):
+            rates.append(meter.submit(matrix_rate, device).result())
+            laps.append({side: runner.submit(Stopwatch.lap).result() for side, runner in runners.items()})
+        for side, runner in runners.items():
+            turns = [lap[side] for lap in laps]
+            figures[side] = {"seconds": median(turns), "turns": turns} | runner.submit(peak_memory, side).result()
+            if side not in _BASELINES:
+                figures[side]["compile_seconds"] = max(first[side] - median(turns), 0) * job.sampled / job.whole
+    facts = {"title": job.title, "units": job.units, "sampled_share": job.sampled / job.whole}
+    return facts | {"matrix_gflops": max(rates) / 1e9, "floor_seconds": job.whole / max(rates), "sides": figures}
+
+
 def measure(workload: Workload, jobs: list[str], sides: list[str] | None, effort: float) -> Figures:
     report: Figures = {"machine": apart(inspect_machine), "differences": apart(check, workload), "jobs": {}}
     if wrong := {name: gap for name, gap in report["differences"].items() if not gap <= agreement.TOLERANCE}:
@@ -78,17 +109,7 @@ def measure(workload: Workload, jobs: list[str], sides: list[str] | None, effort
     if "bfloat16" in sides:
         report["bfloat16"] = apart(check_bfloat16, workload)
     for name in (name for name in JOBS if name in jobs):
-        job, times = JOBS[name](workload, effort), {}
-        for side in sides:
-            if side.startswith("A") and name == "protocol" and "rank" in report["jobs"]:
-                ranking = report["jobs"]["rank"]  # every score costs A the same
-                times[side] = {"seconds": ranking["sides"][side]["seconds"] / ranking["units"] * job.units}
-            else:
-                times[side] = apart(time_job, workload, job, side, reuse_memory=side != "A")
-            print(f"{name}, {side}: {times[side]['seconds']:.4g} s", file=sys.stderr)
-        floor = job.whole / report["machine"]["matrix_gflops"] / 1e9
-        facts = {"title": job.title, "units": job.units, "sampled_share": job.sampled / job.whole}
-        report["jobs"][name] = facts | {"floor_seconds": floor, "sides": times}
+        report["jobs"][name] = race(workload, JOBS[name](workload, effort), sides, report["machine"]["torch_device"])
     if "table5" in jobs:
         report["table5"] = apart(table_5, workload)
     return report
@@ -96,18 +117,19 @@ def measure(workload: Workload, jobs: list[str], sides: list[str] | None, effort
 
 def show(report: Figures) -> None:
     machine = report["machine"]
-    print(f"{machine['device']}; {machine['matrix_gflops']:.0f} GFLOP/s in large products; {machine['versions']}")
+    print(f"{machine['device']}; {machine['versions']}")
     print(f"The sides agree to {max(report['differences'].values()):.0e}.")
     if "bfloat16" in report:
         print("bfloat16:", ", ".join(f"{name} {value:.3g}" for name, value in report["bfloat16"].items()))
     for job in report["jobs"].values():
-        print(f"\n{job['title']}: floor {job['floor_seconds']:.4g} s; scaled from {job['sampled_share']:.3g} of it")
+        floor = f"floor {job['floor_seconds']:.4g} s at {job['matrix_gflops']:.0f} GFLOP/s"
+        print(f"\n{job['title']}: {floor}; scaled from {job['sampled_share']:.3g} of it")
         for side, figures in job["sides"].items():
             seconds, others = figures["seconds"], [other for other in _BASELINES if other in job["sides"]]
             parts = [f"{job['sides'][other]['seconds'] / seconds:6.2f}x {other}" for other in others]
             parts.append(f"{job['floor_seconds'] / seconds:4.0%} of the rate")
             parts += [f"{name[:-3]} {value:.2f} GB" for name, value in figures.items() if name.endswith("_gb")]
-            parts += [] if side in others else [f"compiling {figures.get('compile_seconds', 0):.0f} s"]
+            parts += [] if side in others else [f"compiling {figures['compile_seconds']:.0f} s"]
             print(f"  {side:<9}{seconds:12.3f} s ", ", ".join(parts))
     for kind, row in report.get("table5", {}).items():
         times = f"generation {row['generation_seconds']:.4f} s, comprehension {row['comprehension_seconds']:.4f} s"

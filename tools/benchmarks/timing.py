@@ -1,14 +1,14 @@
-"""Times one side on one job. Each call is meant for a fresh process, whose peak memory is then the job's."""
+"""Times one side on one job. Each side is meant for a fresh process, whose peak memory is then the job's."""
 
 import dataclasses
 import gc
 import importlib.util
 import resource
-import tempfile
 import time
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from pathlib import Path
+from typing import Any, ClassVar
 
 import jax
 import numpy as np
@@ -31,20 +31,33 @@ Figures = dict[str, Any]
 _WORDS_TIMED = 4  # of the 26 that baseline A always runs in a batch; each costs one pass of the encoder
 
 
-def time_job(workload: Workload, job: Job, side: str) -> Figures:
-    """`side` is "A", "A+", "B", or for this package "float32" or "bfloat16"."""
-    network = random_network(workload.shape)
-    assert isinstance(network, Viref)
-    if job.kind == "describe":
-        wire_clock(network)
-    if side.startswith("A"):
-        figures = {"seconds": job.units * _published(workload, job, BaselineA(network))}
-    else:
-        runner = BaselineB(network) if side == "B" else Ours(network, side)
-        del network
-        figures = _training(workload, job, runner) if job.kind == "train" else _inference(workload, job, runner)
-        figures["seconds"] = figures["sample_seconds"] * job.whole / job.sampled
-    return figures | _peak_memory(side)
+class Stopwatch:
+    """Holds this process's side between its passes. `set_up` makes the first, which compiles every shape."""
+
+    _whole: ClassVar[Callable[[], float]]  # makes a pass, and scales its time to the job
+
+    @classmethod
+    def set_up(cls, workload: Workload, job: Job, side: str, scratch: Path) -> float:
+        """`side` is "A", "A+", "B", or for this package "float32" or "bfloat16"."""
+        network = random_network(workload.shape)
+        assert isinstance(network, Viref)
+        if job.kind == "describe":
+            wire_clock(network)
+        if side.startswith("A"):
+            unit = _published(workload, job, BaselineA(network))
+            cls._whole = lambda: job.units * unit()
+        else:
+            runner = BaselineB(network) if side == "B" else Ours(network, side)
+            del network
+            run = (
+                _training(workload, job, runner, scratch) if job.kind == "train" else _inference(workload, job, runner)
+            )
+            cls._whole = lambda: _seconds(run) * job.whole / job.sampled
+        return cls.lap()
+
+    @classmethod
+    def lap(cls) -> float:
+        return cls._whole()
 
 
 def table_5(workload: Workload) -> dict[str, Figures]:
@@ -68,54 +81,53 @@ def table_5(workload: Workload) -> dict[str, Figures]:
     return figures
 
 
-def _inference(workload: Workload, job: Job, side: Ours | BaselineB) -> Figures:
+def _inference(workload: Workload, job: Job, side: Ours | BaselineB) -> Callable[[], object]:
     if job.kind == "describe":
         batches = [set_clocks(workload.pairs(pairs), word_counts(examples)) for pairs, examples in job.questions]
-        return _warm(lambda: [side.describe(batch) for batch in batches])
+        return lambda: [side.describe(batch) for batch in batches]
     cases = [(workload.pairs(pairs), workload.sentences(examples)) for pairs, examples in job.questions]
-    return _warm(lambda: [side.score(*case) for case in cases])
+    return lambda: [side.score(*case) for case in cases]
 
 
-def _training(workload: Workload, job: Job, side: Ours | BaselineB) -> Figures:
+def _training(workload: Workload, job: Job, side: Ours | BaselineB, scratch: Path) -> Callable[[], object]:
     """Reads TFRecords past an empty cache, as a first epoch does. Without their library, features stay in memory."""
-    source, on_disk = RandomStore(workload.paths, workload.shape.widths[0]), _can_read_records()
+    source = RandomStore(workload.paths, workload.shape.widths[0])
     batches = workload.batches(source)
-    for step in (*job.steps, job.largest_step):
+    for step in job.steps:
         batches(step)
-    with tempfile.TemporaryDirectory() as folder:
-        if on_disk:
-            source.write(epath.Path(folder))
-            batches = workload.batches(Store(epath.Path(folder), cache_bytes=0))
-            del source
-            gc.collect()  # or its features would count as the side's memory
+    largest = batches(job.largest_step)
+    if can_read_records():
+        source.write(epath.Path(scratch))
+        batches = workload.batches(Store(epath.Path(scratch), cache_bytes=0))
+        del source
+        gc.collect()  # or its features would count as the side's memory
 
-        def run() -> None:
-            with closing(prefetch(map(batches, job.steps))) as feed:
-                side.train(feed)
+    side.train([largest])  # for its memory
 
-        figures = _warm(run)
-        side.train([batches(job.largest_step)])  # for its memory
-    return figures | {"features": "TFRecords" if on_disk else "in memory"}
+    def run() -> None:
+        with closing(prefetch(map(batches, job.steps))) as feed:
+            side.train(feed)
+
+    return run
 
 
-def _can_read_records() -> bool:
+def can_read_records() -> bool:
     return importlib.util.find_spec("tensorflow_datasets") is not None
 
 
-def _published(workload: Workload, job: Job, side: BaselineA) -> float:
-    """Seconds for a score, a step or a description. With the authors' padding, all cost the same."""
+def _published(workload: Workload, job: Job, side: BaselineA) -> Callable[[], float]:
+    """Measures the seconds for a score, a step or a description. With the authors' padding, all cost the same."""
     batch = workload.pairs(workload.test.pairs[: 1 if job.kind == "score" else Batching.size])
     streams = [Stream(table, np.pad(rows, ((0, 0), (0, SAMPLES)))[:, :SAMPLES]) for table, rows in batch.streams]
     tokens = (*workload.sentences(workload.test.take([0]))[0], *[NIL] * WORDS)[: WORDS + 1]
     if job.kind == "score":
-        return _median(lambda: side.score(PairBatch(tuple(streams), np.array([SAMPLES])), [tokens]))
+        return lambda: _seconds(lambda: side.score(PairBatch(tuple(streams), np.array([SAMPLES])), [tokens] * 2)) / 2
     features = side.features([stream.dense() for stream in streams])
     if job.kind == "describe":
         passes = (1 + BEAMS * WORDS) / (1 + BEAMS * _WORDS_TIMED)
-        return _median(lambda: side.follow(features, _WORDS_TIMED), 3) * passes / Batching.size
-    sentences = np.array([tokens] * Batching.size)
-    gradients = _median(lambda: side.gradients(features, sentences[:, : _WORDS_TIMED + 1]), 3)
-    return gradients * (1 + WORDS) / (1 + _WORDS_TIMED) + _median(side.update, 3)
+        return lambda: _seconds(lambda: side.follow(features, _WORDS_TIMED)) * passes / Batching.size
+    sentences, passes = np.array([tokens[: _WORDS_TIMED + 1]] * Batching.size), (1 + WORDS) / (1 + _WORDS_TIMED)
+    return lambda: _seconds(lambda: side.gradients(features, sentences)) * passes + _seconds(side.update)
 
 
 def _seconds(run: Callable[[], object]) -> float:
@@ -124,21 +136,12 @@ def _seconds(run: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _median(run: Callable[[], object], repeats: int = 5) -> float:
+def _median(run: Callable[[], object]) -> float:
     run()
-    return float(np.median([_seconds(run) for _ in range(repeats)]))
+    return float(np.median([_seconds(run) for _ in range(5)]))
 
 
-def _warm(run: Callable[[], object]) -> Figures:
-    """The first pass traces and compiles every shape in the sample. The time is the median of three more."""
-    first, start = _seconds(run), time.process_time()
-    passes = [_seconds(run) for _ in range(3)]
-    cores = (time.process_time() - start) / sum(passes)  # too few betray a machine that was busy with something else
-    median = float(np.median(passes))
-    return {"sample_seconds": median, "passes": passes, "compile_seconds": max(first - median, 0), "cores_used": cores}
-
-
-def _peak_memory(side: str) -> Figures:
+def peak_memory(side: str) -> Figures:
     figures = {"peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9}
     if jax.default_backend() == "gpu":
         ours = jax.local_devices()[0].memory_stats()["peak_bytes_in_use"]
