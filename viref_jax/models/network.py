@@ -156,6 +156,13 @@ class Network(nnx.Module, abc.ABC):
         unpacked = jax.vmap(lambda places, values: jnp.zeros(grouped[2].shape[1]).at[places].set(values))(slots, rated)
         return unpacked.reshape(following.shape)
 
-    def _rate(self, pairs: Encoding, outputs: Array, noise: Noise, following: Array, owners: Array | None) -> Array:
+    def _rate(
+        self,
+        pairs: Encoding,
+        outputs: Float[Array, "group word hidden"],
+        noise: Noise,
+        following: Int[Array, "group word"],
+        owners: Int[Array, "group word"] | None,
+    ) -> Float[Array, "group word"]:
         chosen = jax.nn.one_hot(following, self.shape.words, dtype=bool) & (following[..., None] != 0)
         return jnp.where(chosen, self.predict(pairs, outputs, noise, owners), 0).sum(axis=2)
