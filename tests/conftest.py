@@ -38,3 +38,10 @@ def benchmark_root(real_data, tmp_path_factory):
 @pytest.fixture(scope="session")
 def authors_root(real_data, tmp_path_factory):
     return unpack(real_data, "authors-files", tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def model():
+    from viref_jax.models.folder import load_model
+
+    return load_model()

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from viref_jax.features.paths import Paths
-from viref_jax.footage.scene import Scene, Track
+from viref_jax.tracks.scene import Scene, Track
+from viref_jax.tracks.trajectories import Trajectories
 
 FPS = 10
 
@@ -17,4 +17,4 @@ def line(id_, start, end, origin, velocity=(0, 0), label="person", size=(20, 45)
 
 
 def drawn(*tracks, name="drawn", fps=FPS):
-    return Paths.of(Scene(name, 1280, 720, fps, tracks))
+    return Trajectories.of(Scene(name, 1280, 720, fps, tracks))

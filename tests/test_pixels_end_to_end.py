@@ -10,12 +10,12 @@ import numpy as np
 import platformdirs
 import pytest
 
-from tests.features.backbone_files import write_narrow_vgg16
+from tests.backbones.backbone_files import write_narrow_vgg16
 from viref_jax.features.store import Store
-from viref_jax.footage.source import Source, find_recordings
+from viref_jax.index.model_features import read_features
 from viref_jax.main import main
 from viref_jax.models.folder import load_model
-from viref_jax.search.reading import read_features
+from viref_jax.tracks.source import Source, find_recordings
 
 SIDE, SQUARE, FRAMES, SPEED = 128, 28, 4, 20  # pixels, but for the frames
 WAYS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}

@@ -31,8 +31,8 @@ from tools.benchmarks.jobs import JOBS, Job, protocol
 from tools.benchmarks.sides import torch_device
 from tools.benchmarks.timing import Figures, Stopwatch, can_read_records, peak_memory, table_5
 from tools.benchmarks.workload import Workload, random_network
-from viref_jax.allocator import reuse_freed_memory
 from viref_jax.errors import InputError
+from viref_jax.runtime.allocator import reuse_freed_memory
 
 SIDES = ("float32", "bfloat16", "A", "A+", "B")  # A+ is A with our allocator setting, which all other sides have too
 _BASELINES = SIDES[2:]

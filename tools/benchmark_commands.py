@@ -21,9 +21,9 @@ from typing import NamedTuple
 
 import viref_jax
 from tools.load_server import serving
-from viref_jax.allocator import reuse_freed_memory
-from viref_jax.footage.source import Source, find_recordings
+from viref_jax.runtime.allocator import reuse_freed_memory
 from viref_jax.sample.dataset import write_dataset
+from viref_jax.tracks.source import Source, find_recordings
 
 SENTENCES = "a person walking past a parked car", "a person walking toward a parked car"
 FEATURE_FILES = 50_000  # of the large import

@@ -15,13 +15,13 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from tests.features.backbone_files import relative_error, torch_vgg16
-from viref_jax.features.backbones import vgg16_weights
+from tests.backbones.backbone_files import relative_error, torch_vgg16
+from viref_jax.backbones.vgg16 import VGG16
 from viref_jax.features.extraction import extract
+from viref_jax.features.extractors import vgg16_weights
 from viref_jax.features.shots import cut, plan
-from viref_jax.features.vgg16 import VGG16
-from viref_jax.footage.scene import Scene
-from viref_jax.footage.source import Source, find_recordings
+from viref_jax.tracks.scene import Scene
+from viref_jax.tracks.source import Source, find_recordings
 
 TABLES: dict[str, set[tuple[int, int]]] = {table: set() for table in ("crop", "mask", "frame", "blank")}
 TORCH_BATCH = 16

@@ -20,14 +20,14 @@ from typing import Any
 import numpy as np
 
 import viref_jax
-from viref_jax.allocator import reuse_freed_memory
 from viref_jax.data.expressions import read_expressions
-from viref_jax.data.streams import Features
+from viref_jax.features.streams import Features
+from viref_jax.index.catalogue import Catalogue, map_catalogue, write_catalogue
+from viref_jax.index.reader import Index
+from viref_jax.inference.scorer import pool, score_windows, words_of
 from viref_jax.models.folder import Model
-from viref_jax.search.catalogue import Catalogue, map_catalogue, write_catalogue
-from viref_jax.search.finding import search_catalogue
-from viref_jax.search.index import Index
-from viref_jax.search.matching import pool, score_windows, words_of
+from viref_jax.runtime.allocator import reuse_freed_memory
+from viref_jax.search.engine import search_catalogue
 
 TOP = 10
 
@@ -41,7 +41,7 @@ def score_all(model: Model, catalogue: Catalogue, sentence: str) -> int:
     """What a search without bounds or estimates does, given the windows. Returns the number of pairs."""
     pairs = np.flatnonzero(np.not_equal(*catalogue.candidates.pairs.T))
     windows, _ = catalogue.windows(pairs)
-    return pool(score_windows(model, Features(catalogue.paths), windows, [sentence]), windows).size
+    return pool(score_windows(model, Features(catalogue.trajectories), windows, [sentence]), windows).size
 
 
 def search(model: Model, catalogue: Catalogue, sentences: list[str]) -> dict[str, Any]:
@@ -76,7 +76,9 @@ def speed(index: Index, sentences: list[str], scratch: Path) -> dict[str, Any]:
 
 def recall(index: Index, sentences: list[str]) -> dict[str, float]:
     def top(sentence: str, exact: bool) -> set[tuple]:
-        return {match[:3] for match in index.search(sentence, TOP, exact).matches}
+        return {
+            match[:3] for match in search_catalogue(index.model(), sentence, index.catalogue, TOP, exact=exact).matches
+        }
 
     shares = [len(top(sentence, False) & top(sentence, True)) / TOP for sentence in sentences]
     return {"mean": float(np.mean(shares)), "lowest": min(shares)}

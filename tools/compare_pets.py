@@ -16,17 +16,17 @@ from pathlib import Path
 
 import numpy as np
 
-from viref_jax import devices
-from viref_jax.data.windows import Sampling, Windows, cut, overlapping_pairs
-from viref_jax.features import siglip
+from viref_jax.backbones import siglip
 from viref_jax.features.appearance import crop
-from viref_jax.footage.scene import Scene, TrackId
-from viref_jax.footage.source import Source, find_recordings
-from viref_jax.footage.video import read_frames
+from viref_jax.features.windows import Sampling, Windows, cut, overlapping_pairs
+from viref_jax.index.footage import read_footage
 from viref_jax.models.folder import load_model
-from viref_jax.search.finding import catalogue_of, find
-from viref_jax.search.footage import read_footage
+from viref_jax.runtime import devices
+from viref_jax.search.engine import catalogue_of, find
 from viref_jax.search.query import read_query
+from viref_jax.tracks.scene import Scene, TrackId
+from viref_jax.tracks.source import Source, find_recordings
+from viref_jax.video.frames import read_frames
 
 Pair = tuple[TrackId, TrackId]
 Questions = dict[str, set[Pair]]  # each sentence's right answers
@@ -119,9 +119,9 @@ def compare(folder: Path, model_folder: str | None, whole_sentence: bool) -> dic
     model = load_model(model_folder)
     (recording,) = find_recordings(Source(folder / "gt.txt", folder / "vtest.avi"))
     scene, footage = recording.read(), read_footage(model, recording)
-    paths = footage.features.paths
-    windows = cut(paths, overlapping_pairs(paths, 0), Sampling("window")).closest()
-    pairs = [(paths.ids[main], paths.ids[context]) for main, context in windows.tracks]
+    trajectories = footage.features.trajectories
+    windows = cut(trajectories, overlapping_pairs(trajectories, 0), Sampling("window")).closest()
+    pairs = [(trajectories.ids[main], trajectories.ids[context]) for main, context in windows.tracks]
 
     @cache
     def appearance(sentence: str) -> np.ndarray:

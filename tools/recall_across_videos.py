@@ -13,14 +13,14 @@ from pathlib import Path
 import numpy as np
 from tqdm import tqdm
 
-from viref_jax import devices
 from viref_jax.data.expressions import read_expressions
-from viref_jax.footage.source import Source, find_recordings
+from viref_jax.index.catalogue import Catalogue
+from viref_jax.index.footage import read_footage
+from viref_jax.inference.scorer import words_of
 from viref_jax.models.folder import load_model
-from viref_jax.search.catalogue import Catalogue
-from viref_jax.search.finding import search_catalogue
-from viref_jax.search.footage import read_footage
-from viref_jax.search.matching import words_of
+from viref_jax.runtime import devices
+from viref_jax.search.engine import search_catalogue
+from viref_jax.tracks.source import Source, find_recordings
 
 TOP = 10
 
@@ -31,7 +31,9 @@ def recall(data: Path, expressions: Path, model_folder: str | None, sample: int,
     # This is what an index of these videos holds.
     catalogue = Catalogue.join([Catalogue.of(model, read_footage(model, recording)) for recording in recordings])
     is_pair = np.not_equal(*catalogue.candidates.pairs.T)
-    counts = np.bincount(catalogue.paths.video[catalogue.candidates.pairs[is_pair, 0]], minlength=len(recordings))
+    counts = np.bincount(
+        catalogue.trajectories.video[catalogue.candidates.pairs[is_pair, 0]], minlength=len(recordings)
+    )
     pairs_of = {recording.name: int(count) for recording, count in zip(recordings, counts, strict=True)}
     rows = [row for row in rows if row.video in pairs_of]
     if 0 < sample < len(rows):

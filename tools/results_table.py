@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from tools.trials import Trials
+from viref_jax.evaluation.comprehension import interval, summarise
 from viref_jax.evaluation.protocols import Outcome, combine
-from viref_jax.evaluation.ranking import interval, summarise
 
 MODELS = {"viref_a": "VIREF-a", "viref_e": "VIREF-e", "viref": "VIREF"}
 LOSSES = {

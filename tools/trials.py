@@ -9,11 +9,11 @@ from typing import Literal
 from etils import epath
 from ml_collections import ConfigDict
 
-from viref_jax.allocator import reuse_freed_memory
 from viref_jax.commands.job import parse_overrides
 from viref_jax.evaluation.protocols import Outcome, run_protocols
-from viref_jax.files import write_json
 from viref_jax.models.folder import load_model
+from viref_jax.runtime.allocator import reuse_freed_memory
+from viref_jax.runtime.files import write_json
 from viref_jax.training.config import load_config
 from viref_jax.training.dataset import Data
 from viref_jax.training.job import run_job

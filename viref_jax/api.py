@@ -13,21 +13,21 @@ import numpy as np
 from cachetools import LRUCache
 from numpy.typing import ArrayLike
 
-from viref_jax import devices
+from viref_jax.backbones import siglip
 from viref_jax.errors import InputError, some_of
-from viref_jax.features import siglip
-from viref_jax.footage.places import local_path
-from viref_jax.footage.scene import TrackId, parse_track_id
+from viref_jax.index.footage import Footage, image_model_of, read_footage
+from viref_jax.index.reader import MANIFEST, Index, is_index
 from viref_jax.models.folder import Model, load_model
-from viref_jax.search.describing import Description, describe
-from viref_jax.search.finding import Match, check_request, check_top, find, score_pair
-from viref_jax.search.footage import Footage, image_model_of, read_footage
-from viref_jax.search.index import MANIFEST, Index, is_index
+from viref_jax.runtime import devices
+from viref_jax.runtime.locations import local_path
+from viref_jax.search.description import Description, describe
+from viref_jax.search.engine import Match, check_request, check_top, find, score_pair, search_catalogue
+from viref_jax.tracks.scene import TrackId, parse_track_id
 
 if TYPE_CHECKING:
-    from viref_jax.footage.scene import Scene
-    from viref_jax.footage.source import Recording, Source
-    from viref_jax.search.indexing import Changes
+    from viref_jax.index.writer import Changes
+    from viref_jax.tracks.scene import Scene
+    from viref_jax.tracks.source import Recording, Source
 
 Location: TypeAlias = str | os.PathLike[str]
 # A track file, a folder of them, an index folder, or rows of (frame from 0, id, left, top, width, height).
@@ -52,7 +52,7 @@ class Options(TypedDict, total=False):
     track_size: tuple[int, int] | None
 
 
-class Viref:
+class Searcher:
     """Remembers the last few sources, for as long as their contents stay the same."""
 
     def __init__(self, model: Location | None = None, appearance: Location | None = None) -> None:
@@ -69,7 +69,7 @@ class Viref:
         check_request(sentence, top)
         opened = self._open(tracks, options)
         if isinstance(opened, Index):
-            found = opened.search(sentence, top, exact)
+            found = search_catalogue(opened.model(), sentence, opened.catalogue, top, exact=exact)
         else:
             found = find(self._model, sentence, (read() for read in opened.values()), top)
         if found.unused:
@@ -107,7 +107,7 @@ class Viref:
 
     def index(self, tracks: Location, out: Location, *, prune: bool = False, **options: Unpack[Options]) -> "Changes":
         """Makes the index `out`, or redoes what is new or changed. `prune` drops the videos of other sources."""
-        from viref_jax.search.indexing import build_index
+        from viref_jax.index.writer import build_index
 
         out = local_path(out)
         old = self._index(out) if is_index(out) else None
@@ -154,14 +154,14 @@ class Viref:
             if given:
                 raise InputError(f"an index knows its footage; leave out --{min(given).replace('_', '-')}")
             return self._index(local_path(tracks))
-        from viref_jax.footage.source import find_recordings
+        from viref_jax.tracks.source import find_recordings
 
         recordings = find_recordings(_source(tracks, given))
         key = tuple((recording.fingerprint(), recording.video) for recording in recordings)
         return self._remember(key, lambda: {recording.name: self._reader(recording) for recording in recordings})
 
     def _boxes(self, rows: ArrayLike, given: dict[str, Any]) -> Mapping[str, Callable[[], Footage]]:
-        from viref_jax.footage.cleaning import scene_from_boxes
+        from viref_jax.tracks.cleaning import scene_from_boxes
 
         if others := given.keys() - {"fps", "size", "label", "video"}:
             raise InputError(f"{min(others)} applies to track files, not to rows of boxes")
@@ -204,7 +204,7 @@ def _given(options: Options) -> dict[str, Any]:
 
 
 def _source(tracks: Location, options: Mapping[str, Any]) -> "Source":
-    from viref_jax.footage.source import Source
+    from viref_jax.tracks.source import Source
 
     if not isinstance(tracks, str | os.PathLike):
         raise InputError("an index is made of track files; write the rows to a CSV with the header frame,id,x,y,w,h")

@@ -9,10 +9,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from viref_jax.allocator import reuse_freed_memory
 from viref_jax.commands import demo, describe, evaluate, import_, index, job, search, serve
 from viref_jax.errors import InputError
-from viref_jax.footage.places import local_path
+from viref_jax.runtime.allocator import reuse_freed_memory
+from viref_jax.runtime.locations import local_path
 
 _COMMANDS = (demo, search, describe, index, serve, job, evaluate, import_)
 _ABOUT = """Find an object in video by how it relates to another, or describe it that way.
@@ -41,8 +41,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         options.run(options)
         sys.stdout.flush()
     except Exception as error:
-        if "viref_jax.devices" in sys.modules:
-            sys.modules["viref_jax.devices"].abandon_job(error)
+        if "viref_jax.runtime.devices" in sys.modules:
+            sys.modules["viref_jax.runtime.devices"].abandon_job(error)
         if not isinstance(error, InputError | OSError):
             raise
         if isinstance(error, BrokenPipeError):  # as after `| head`; Python would flush, and fail, again at exit

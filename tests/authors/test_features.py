@@ -50,9 +50,9 @@ def test_files_land_at_their_table_owner_and_index(folder):
     assert held("pair_clip", 0) == {1: "pair_blackened/9_10"}
     assert held("pair_frame", 0) == {1: "pair/9_10"}
     assert held("blank", 0) == {0: "black_frame"}
-    paths = store.paths(store.names)
-    assert paths.ids == (9, 10)
-    np.testing.assert_allclose(paths.spans, np.array([[0, 0], [23, 69]]) / 23.97)
+    trajectories = store.trajectories(store.names)
+    assert trajectories.ids == (9, 10)
+    np.testing.assert_allclose(trajectories.spans, np.array([[0, 0], [23, 69]]) / 23.97)
     assert store.backbones == AUTHORS_BACKBONES
 
 
@@ -66,7 +66,7 @@ def test_features_for_viref_alone_are_enough(folder):
 def test_real_layout(authors_root, tmp_path):
     import_features(authors_root, tmp_path)
     store, video = Store(tmp_path), "VIRAT_S_990000_00_000000_000010"
-    assert store.paths([video]).ids == (0, 3, 12)
+    assert store.trajectories([video]).ids == (0, 3, 12)
     index, values = store.series(video, "crop", 1)
     for sample, vector in zip(index, values, strict=True):
         original = authors_root / f"features/object_sampled/{video}__{sample * 23}_3"

@@ -7,9 +7,9 @@ from collections import defaultdict
 import numpy as np
 import pytest
 
-from viref_jax.data.geometry import BOX_WIDTHS
-from viref_jax.data.vocabulary import Vocabulary
-from viref_jax.data.windows import Sampling
+from viref_jax.features.geometry import BOX_WIDTHS
+from viref_jax.features.windows import Sampling
+from viref_jax.language.vocabulary import Vocabulary
 from viref_jax.main import main
 from viref_jax.models.folder import Model, Wording, save_model
 from viref_jax.models.network import Architecture

@@ -9,8 +9,8 @@ import pytest
 from PIL import Image
 from starlette.datastructures import QueryParams
 
+from viref_jax.index.reader import Index
 from viref_jax.main import main
-from viref_jax.search.index import Index
 from viref_jax.web import parameters
 from viref_jax.web.answers import Answers
 

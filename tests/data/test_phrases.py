@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from viref_jax.data import lexicon
 from viref_jax.data.phrases import normalise, parse
 from viref_jax.errors import InputError
-from viref_jax.footage.scene import CLASSES
+from viref_jax.language import lexicon
+from viref_jax.tracks.scene import CLASSES
 
 
 def test_normalise_reads_words_as_people_type_them():

@@ -6,9 +6,9 @@ from etils import epath
 from tests.drawn import drawn, line
 from viref_jax.data.examples import resolve
 from viref_jax.data.expressions import Expression
-from viref_jax.data.streams import Features
 from viref_jax.evaluation.protocols import combine, run_protocols
 from viref_jax.evaluation.report import report
+from viref_jax.features.streams import Features
 from viref_jax.models.folder import load_model
 
 PATHS = drawn(

@@ -3,7 +3,7 @@ import pytest
 
 from viref_jax.errors import InputError
 from viref_jax.features.appearance import consensus, crop, embed_tracks
-from viref_jax.footage.scene import Scene
+from viref_jax.tracks.scene import Scene
 
 
 def test_a_crop_keeps_its_proportions_on_grey():

@@ -6,7 +6,7 @@ import pytest
 from etils import epath
 from PIL import Image
 
-from tests.features.backbone_files import (
+from tests.backbones.backbone_files import (
     narrow_c3d_state,
     relative_error,
     torch_c3d,
@@ -14,14 +14,14 @@ from tests.features.backbone_files import (
     write_narrow_c3d,
     write_narrow_vgg16,
 )
+from viref_jax.backbones.layers import LayerFile
 from viref_jax.errors import InputError
 from viref_jax.features import pictures, prepare, shots
-from viref_jax.features.layers import LayerFile
-from viref_jax.features.paths import Paths
 from viref_jax.features.prepare import prepare_store
 from viref_jax.features.store import CLIP_TABLES, IMAGE_TABLES, Store
-from viref_jax.footage.scene import Scene, Track
-from viref_jax.footage.source import Source, find_recordings
+from viref_jax.tracks.scene import Scene, Track
+from viref_jax.tracks.source import Source, find_recordings
+from viref_jax.tracks.trajectories import Trajectories
 
 # Twice as wide as high, and as wide as a clip, so that letterboxing a frame only adds 28 black rows to each side.
 FRAMES = np.random.default_rng(0).integers(1, 256, (32, 56, 112, 3), np.uint8)
@@ -88,9 +88,9 @@ def project(tmp_path, assets, weights, monkeypatch):
 
 def test_paths_come_back_as_made(project):
     project.prepare(video=False, vgg16="nowhere")
-    stored = project.store.paths(["b", "a"])
-    made = Paths.join([Paths.of(recording.read()) for recording in project.recordings()[::-1]])
-    for field in dataclasses.fields(Paths):
+    stored = project.store.trajectories(["b", "a"])
+    made = Trajectories.join([Trajectories.of(recording.read()) for recording in project.recordings()[::-1]])
+    for field in dataclasses.fields(Trajectories):
         np.testing.assert_array_equal(getattr(stored, field.name), getattr(made, field.name), strict=True)
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from viref_jax.features.sightings import best_sightings
-from viref_jax.footage.scene import Scene, Track
+from viref_jax.tracks.scene import Scene, Track
 
 
 def track(frames, left, bottom=200):

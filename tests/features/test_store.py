@@ -40,7 +40,7 @@ def test_series_come_back_as_written(tmp_path):
         np.testing.assert_array_equal(series.values, VALUES[owner], strict=True)
         assert not series.values.flags.writeable
     assert store.series("a", "crop", 2).values.shape == (0, 4)
-    assert store.paths(["a"]).ids == (7, "x", 9)
+    assert store.trajectories(["a"]).ids == (7, "x", 9)
 
 
 def test_tensorflow_reads_our_records(shard):

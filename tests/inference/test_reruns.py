@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from tests.models.tiny import plain_scores, random_pairs, tiny_network
-from viref_jax.data.vocabulary import END, SPECIALS, START
 from viref_jax.inference import reruns, scoring, tiles
 from viref_jax.inference.beam import beam_search
 from viref_jax.inference.scoring import score
+from viref_jax.language.vocabulary import END, SPECIALS, START
 
 
 @pytest.fixture(scope="module")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.models.tiny import plain_scores, random_pairs, tiny_network
-from viref_jax.data.streams import PairBatch, Stream
+from viref_jax.features.streams import PairBatch, Stream
 from viref_jax.inference.scoring import score
 
 LONG = (2, *np.random.default_rng(0).integers(4, 16, 100).tolist(), 3)

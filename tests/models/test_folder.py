@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from tests.models.tiny import tiny_network
-from viref_jax.data.vocabulary import Vocabulary
-from viref_jax.data.windows import Sampling
 from viref_jax.errors import InputError
+from viref_jax.features.windows import Sampling
+from viref_jax.language.vocabulary import Vocabulary
 from viref_jax.models.folder import MANIFEST, Model, Wording, load_model, named_weights, save_model
 
 

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
-from viref_jax.data.streams import PairBatch, Stream
+from viref_jax.features.streams import PairBatch, Stream
 from viref_jax.models.network import Architecture
 from viref_jax.models.viref import build
 

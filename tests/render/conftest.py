@@ -4,10 +4,10 @@ import av
 import numpy as np
 import pytest
 
-from viref_jax.features.paths import Paths
-from viref_jax.footage.scene import Scene, Track
-from viref_jax.footage.video import probe
 from viref_jax.render.moments import Moment
+from viref_jax.tracks.scene import Scene, Track
+from viref_jax.tracks.trajectories import Trajectories
+from viref_jax.video.frames import probe
 
 
 @pytest.fixture
@@ -33,6 +33,6 @@ def moment_of(tmp_path):
         square = Track(1, "person", frames, np.array([(left, 100, left + 20, 120) for left in lefts], float))
         other = Track(2, "car", frames, np.tile([200.0, 20, 230, 50], (len(frames), 1)))
         scene = Scene("square", 320, 180, info.fps, (square, other), path, info.timestamps)
-        return Moment(Paths.of(scene), path if video else None, (0, 1), start, end)
+        return Moment(Trajectories.of(scene), path if video else None, (0, 1), start, end)
 
     return make

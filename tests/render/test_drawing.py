@@ -6,11 +6,11 @@ import pytest
 from PIL import ImageColor
 
 from viref_jax.errors import InputError
-from viref_jax.features.paths import Paths
-from viref_jax.footage.scene import Scene, Track
 from viref_jax.render.clips import clip
 from viref_jax.render.drawing import COLOURS, captioned, still
 from viref_jax.render.moments import Moment, boxes_at, shown_span
+from viref_jax.tracks.scene import Scene, Track
+from viref_jax.tracks.trajectories import Trajectories
 
 STEADY = np.arange(100) / 25
 VARYING = np.r_[np.arange(50) / 50, 1 + np.arange(30) / 10]
@@ -61,19 +61,19 @@ def test_a_video_that_was_cut_short_later_is_refused(moment_of):
 def test_an_absent_object_has_no_box_and_no_path():
     frames = np.r_[0:20, 60:80]
     track = Track("\n$é" * 99, "person", frames, np.array([(2 * n, 100, 2 * n + 20, 120) for n in frames], float))
-    paths = Paths.of(Scene("gap", 320, 180, 10, (track,)))
-    boxes = boxes_at(paths, [0], np.array([1.05, 4, 9]))[0]
+    trajectories = Trajectories.of(Scene("gap", 320, 180, 10, (track,)))
+    boxes = boxes_at(trajectories, [0], np.array([1.05, 4, 9]))[0]
     assert boxes[0] == pytest.approx([21, 100, 41, 120])
     assert np.isnan(boxes[1:]).all()
 
-    path = columns(still(Moment(paths, None, (0,), 0, 8)), 120, COLOURS["main"])
+    path = columns(still(Moment(trajectories, None, (0,), 0, 8)), 120, COLOURS["main"])
     assert np.histogram(path, [0, 50, 80, 110, 320])[0].astype(bool).tolist() == [True, True, False, True]
-    assert not len(columns(still(Moment(paths, None, (0,), 3.5, 4.5), close_up=True), 120, COLOURS["main"]))
+    assert not len(columns(still(Moment(trajectories, None, (0,), 3.5, 4.5), close_up=True), 120, COLOURS["main"]))
 
 
 def test_a_close_up_enlarges_small_objects():
     tracks = [Track(n, "person", np.arange(9), np.tile([n, 3780.0, n + 20, 3840], (9, 1))) for n in (3700, 3800)]
-    moment = Moment(Paths.of(Scene("square", 3840, 3840, 10, tuple(tracks))), None, (0, 1), 0, 1)
+    moment = Moment(Trajectories.of(Scene("square", 3840, 3840, 10, tuple(tracks))), None, (0, 1), 0, 1)
     picture = still(moment, 480, close_up=True)
     assert picture.size == (480, 270)
     assert all(np.ptp(extent(picture, 145, colour)) > 15 for colour in COLOURS.values())

@@ -7,8 +7,8 @@ import pytest
 from etils import epath
 from PIL import Image
 
-from viref_jax.data.streams import Features
-from viref_jax.data.windows import cut
+from viref_jax.features.streams import Features
+from viref_jax.features.windows import cut
 from viref_jax.models.folder import load_model
 from viref_jax.render.attention import Attention, attention_of, draw_attention
 from viref_jax.render.curves import draw_curves, plot_curves
@@ -39,11 +39,11 @@ def test_a_log_becomes_a_png(tmp_path, rows):
 
 def test_a_word_has_the_weights_that_it_was_predicted_with(moment_of):
     model, moment = load_model(), moment_of(np.arange(40) / 10, 0, 4)
-    features, network = Features(moment.paths), model.network
+    features, network = Features(moment.trajectories), model.network
     attention = attention_of(model, features, moment, "a person passing a car")
     assert attention.words == ("a", "person", "passing", "a", "car", "<end>")
 
-    batch = features.read(model.streams, cut(moment.paths, np.array([[0, 1]]), model.sampling), model.sampling)
+    batch = features.read(model.streams, cut(moment.trajectories, np.array([[0, 1]]), model.sampling), model.sampling)
     state = network.encode(network.project([stream.dense() for stream in batch.streams]), batch.lengths).state
     state = type(state)(*([layer[0] for layer in part] for part in state))
     before = model.vocabulary.encode(attention.words[:-1], model.wording.plain)[:-1]

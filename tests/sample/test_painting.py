@@ -1,8 +1,8 @@
 import av
 import numpy as np
 
-from viref_jax.footage.scene import Scene, Track
 from viref_jax.sample.painting import paint, write_video
+from viref_jax.tracks.scene import Scene, Track
 
 PERSON = Track(1, "person", np.array([1, 2]), np.array([[100.0, 260, 116, 300], [103, 260, 119, 300]]))
 CAR = Track(2, "car", np.array([1, 3]), np.array([[300.0, 170, 370, 206], [0, 170, 30, 206]]))

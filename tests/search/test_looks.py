@@ -8,14 +8,14 @@ import platformdirs
 import pytest
 
 from tools.compare_pets import listed_questions
-from viref_jax.data.lexicon import COLOURS
+from viref_jax.backbones import siglip
 from viref_jax.data.phrases import parse
-from viref_jax.features import siglip
-from viref_jax.footage.scene import Track
-from viref_jax.footage.source import Source, find_recordings
-from viref_jax.search import footage
-from viref_jax.search.finding import find
+from viref_jax.index import footage
+from viref_jax.language.lexicon import COLOURS
+from viref_jax.search.engine import find
 from viref_jax.search.looks import NO_MATCH, match, observe
+from viref_jax.tracks.scene import Track
+from viref_jax.tracks.source import Source, find_recordings
 
 PETS_TOPS = {
     **dict.fromkeys([1, 4, 8, 12, 14, 15, 18, 19], "black"),

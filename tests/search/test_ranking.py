@@ -7,13 +7,13 @@ import pytest
 
 from tests.drawn import drawn, line
 from tests.street import CAR
-from viref_jax.data.streams import Features
-from viref_jax.data.windows import cut
-from viref_jax.search.catalogue import Catalogue
+from viref_jax.features.streams import Features
+from viref_jax.features.windows import cut
+from viref_jax.index.catalogue import Catalogue
+from viref_jax.index.footage import Footage
+from viref_jax.inference.scorer import score_windows
+from viref_jax.search.engine import search_catalogue
 from viref_jax.search.estimate import Estimate
-from viref_jax.search.finding import search_catalogue
-from viref_jax.search.footage import Footage
-from viref_jax.search.matching import score_windows
 from viref_jax.search.ranking import Ranking
 
 SENTENCES = ("a person walking behind a person", "a car driving past a parked car")
@@ -45,8 +45,8 @@ def truth(request, model, videos):
     """A sentence, and the scores of all pairs of the classes that it names, best first."""
     sentence, scores = SENTENCES[request.param], {}
     for footage in videos:
-        pairs = list(itertools.permutations(range(request.param, len(footage.features.paths.ids), 2), 2))
-        windows = cut(footage.features.paths, np.array(pairs), model.sampling)
+        pairs = list(itertools.permutations(range(request.param, len(footage.features.trajectories.ids), 2), 2))
+        windows = cut(footage.features.trajectories, np.array(pairs), model.sampling)
         chances = np.exp(score_windows(model, footage.features, windows, [sentence])[0]) / (1 + windows.distance**2)
         means = np.bincount(windows.pair, chances) / np.bincount(windows.pair)
         scores |= {(footage.name, *pair): score for pair, score in zip(pairs, np.log(means), strict=True)}

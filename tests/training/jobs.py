@@ -23,10 +23,10 @@ import numpy as np
 
 from tests.training import bucket
 from tools.kill_and_resume import IMPORTS
-from viref_jax import devices
-from viref_jax.data.batches import Batches
-from viref_jax.footage.source import Recording
 from viref_jax.main import main
+from viref_jax.runtime import devices
+from viref_jax.tracks.source import Recording
+from viref_jax.training.batches import Batches
 from viref_jax.training.progress import Progress
 from viref_jax.training.signals import Signals
 

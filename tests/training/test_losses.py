@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
 
-from viref_jax.data.batches import Batch
-from viref_jax.data.streams import PairBatch, Stream
-from viref_jax.data.vocabulary import Vocabulary
 from viref_jax.errors import InputError
+from viref_jax.features.streams import PairBatch, Stream
 from viref_jax.inference.scoring import score
+from viref_jax.language.vocabulary import Vocabulary
 from viref_jax.models.folder import Model, save_model
 from viref_jax.models.network import Architecture
 from viref_jax.models.viref import build
+from viref_jax.training.batches import Batch
 from viref_jax.training.losses import losses
 from viref_jax.training.teachers import Teachers
 

@@ -12,9 +12,9 @@ import pytest
 from jax.sharding import AbstractMesh, AxisType, NamedSharding, PartitionSpec
 
 from tests.models.tiny import WIDTHS, tiny_network
-from viref_jax import devices
-from viref_jax.data.batches import Batch
 from viref_jax.inference import beam, scoring, tiles
+from viref_jax.runtime import devices
+from viref_jax.training.batches import Batch
 from viref_jax.training.losses import Objective
 from viref_jax.training.step import Optimiser, Trainer
 

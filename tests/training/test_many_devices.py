@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 import pytest
 
-from tests.features.backbone_files import write_narrow_vgg16
+from tests.backbones.backbone_files import write_narrow_vgg16
 from tests.test_pixels_end_to_end import write_clip
 from tests.training.jobs import checkpoints, impatient, impatient_from, rows, signal_at, signal_in, tell_videos
 from viref_jax.features.store import Store

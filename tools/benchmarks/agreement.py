@@ -7,10 +7,10 @@ import torch
 
 from tools.benchmarks.sides import BaselineA, BaselineB, Ours
 from tools.benchmarks.workload import set_clocks, wire_clock
-from viref_jax.data.batches import Batch
-from viref_jax.data.streams import PairBatch
-from viref_jax.data.vocabulary import END, START, Tokens
+from viref_jax.features.streams import PairBatch
+from viref_jax.language.vocabulary import END, START, Tokens
 from viref_jax.models.viref import Viref
+from viref_jax.training.batches import Batch
 
 TOLERANCE = 1e-3  # in a sentence's log-probability
 

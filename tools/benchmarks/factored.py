@@ -8,8 +8,8 @@ from jaxtyping import Bool, Float, Int
 from torch import Tensor, nn
 
 from tools.benchmarks.published import Memory, Published
-from viref_jax.data.streams import PairBatch
-from viref_jax.data.vocabulary import END, NIL, SPECIALS, START, Tokens
+from viref_jax.features.streams import PairBatch
+from viref_jax.language.vocabulary import END, NIL, SPECIALS, START, Tokens
 
 Projected = Float[Tensor, "pair time stream gate"]
 

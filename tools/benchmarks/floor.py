@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from jaxtyping import Int
 
-from viref_jax.data.streams import PairBatch
-from viref_jax.data.vocabulary import Tokens
+from viref_jax.features.streams import PairBatch
+from viref_jax.language.vocabulary import Tokens
 from viref_jax.models.network import Architecture
 
 

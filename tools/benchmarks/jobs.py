@@ -9,8 +9,8 @@ from jaxtyping import Float, Int
 from tools.benchmarks.floor import distinct_rows, operations, scoring_operations, training_operations
 from tools.benchmarks.workload import RandomStore, Workload
 from viref_jax.data.examples import Examples
-from viref_jax.data.vocabulary import split
-from viref_jax.data.windows import Pairs
+from viref_jax.features.windows import Pairs
+from viref_jax.language.vocabulary import split
 
 BEAMS, LONGEST = 3, 24
 
@@ -63,7 +63,7 @@ def protocol(workload: Workload, effort: float) -> Job:
 
 
 def train(workload: Workload, effort: float) -> Job:
-    batches = workload.batches(RandomStore(workload.paths, 1), streams=())
+    batches = workload.batches(RandomStore(workload.trajectories, 1), streams=())
     epoch = [batches(step) for step in range(batches.per_epoch)]
     sizes = [(batch.lengths[:, 0], np.count_nonzero(batch.tokens[:, 1:], axis=1)) for batch in epoch]
     work = np.array([training_operations(workload.shape, *size) for size in sizes])

@@ -8,7 +8,7 @@ from flax import nnx
 from jaxtyping import Float, Int
 from torch import Tensor, nn
 
-from viref_jax.data.vocabulary import END, NIL, START
+from viref_jax.language.vocabulary import END, NIL, START
 from viref_jax.models.layers import LSTM, Perceptron
 from viref_jax.models.viref import Viref
 

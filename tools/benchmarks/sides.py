@@ -13,13 +13,13 @@ from torch import Tensor
 from tools.benchmarks.factored import Factored
 from tools.benchmarks.jobs import BEAMS, LONGEST
 from tools.benchmarks.published import Published
-from viref_jax.data.batches import Batch
-from viref_jax.data.streams import PairBatch, Stream
-from viref_jax.data.vocabulary import SPECIALS, START, Tokens
+from viref_jax.features.streams import PairBatch, Stream
 from viref_jax.inference.beam import Sentences, beam_search
 from viref_jax.inference.scoring import score
+from viref_jax.language.vocabulary import SPECIALS, START, Tokens
 from viref_jax.models.network import Network
 from viref_jax.models.viref import Viref
+from viref_jax.training.batches import Batch
 from viref_jax.training.losses import Objective
 from viref_jax.training.step import Optimiser, Trainer, TrainState
 

@@ -19,12 +19,12 @@ from tools.benchmarks.jobs import BEAMS, Job, word_counts
 from tools.benchmarks.published import SAMPLES, WORDS
 from tools.benchmarks.sides import BaselineA, BaselineB, Ours
 from tools.benchmarks.workload import RandomStore, Workload, random_network, set_clocks, wire_clock
-from viref_jax.data.batches import Batching
-from viref_jax.data.streams import PairBatch, Stream
-from viref_jax.data.vocabulary import END, NIL, START
 from viref_jax.features.store import Store
+from viref_jax.features.streams import PairBatch, Stream
+from viref_jax.language.vocabulary import END, NIL, START
 from viref_jax.models.viref import KINDS, Viref, count_parameters
-from viref_jax.prefetch import prefetch
+from viref_jax.runtime.prefetch import prefetch
+from viref_jax.training.batches import Batching
 
 Figures = dict[str, Any]
 
@@ -91,7 +91,7 @@ def _inference(workload: Workload, job: Job, side: Ours | BaselineB) -> Callable
 
 def _training(workload: Workload, job: Job, side: Ours | BaselineB, scratch: Path) -> Callable[[], object]:
     """Reads TFRecords past an empty cache, as a first epoch does. Without their library, features stay in memory."""
-    source = RandomStore(workload.paths, workload.shape.widths[0])
+    source = RandomStore(workload.trajectories, workload.shape.widths[0])
     batches = workload.batches(source)
     for step in job.steps:
         batches(step)

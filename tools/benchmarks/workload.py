@@ -11,19 +11,19 @@ from etils import epath
 from flax import nnx
 from jaxtyping import Float, Int
 
-from viref_jax.data.batches import Batches, Batching
 from viref_jax.data.examples import Examples, listed_pairs, resolve
 from viref_jax.data.expressions import read_expressions
-from viref_jax.data.streams import Features, PairBatch, Stream
-from viref_jax.data.vocabulary import END, Tokens, Vocabulary, split
-from viref_jax.data.windows import Pairs, Sampling, cut
-from viref_jax.features.paths import Paths
 from viref_jax.features.shards import Entry, Record, Series, Writer
 from viref_jax.features.store import SHARDS, Store, write_root
-from viref_jax.footage.scene import sample_period
-from viref_jax.footage.source import Source, find_recordings
+from viref_jax.features.streams import Features, PairBatch, Stream
+from viref_jax.features.windows import Pairs, Sampling, cut
+from viref_jax.language.vocabulary import END, Tokens, Vocabulary, split
 from viref_jax.models.network import Architecture, Network
 from viref_jax.models.viref import Viref, build
+from viref_jax.tracks.scene import sample_period
+from viref_jax.tracks.source import Source, find_recordings
+from viref_jax.tracks.trajectories import Trajectories
+from viref_jax.training.batches import Batches, Batching
 
 STREAMS = ("main_crop", "context_crop", "main_mask", "context_mask", "frame")
 _TICK = 1 / 32  # of the decoder's clock, per word
@@ -31,7 +31,7 @@ _TICK = 1 / 32  # of the decoder's clock, per word
 
 class Workload(NamedTuple):
     shape: Architecture
-    paths: Paths
+    trajectories: Trajectories
     vocabulary: Vocabulary
     train: Examples
     test: Examples
@@ -40,27 +40,38 @@ class Workload(NamedTuple):
     def read(cls, root: Path) -> Self:
         train, test = (read_expressions(root / "dataset_split" / f"{name}_refexp.csv") for name in ("train", "test"))
         recordings = find_recordings(Source(root), listed_pairs(train + test))
-        paths = Paths.join([Paths.of(recording.read()) for recording in recordings])
+        trajectories = Trajectories.join([Trajectories.of(recording.read()) for recording in recordings])
         vocabulary = Vocabulary.read(root / "dict.txt")
-        return cls(Architecture(words=len(vocabulary)), paths, vocabulary, resolve(train, paths), resolve(test, paths))
+        return cls(
+            Architecture(words=len(vocabulary)),
+            trajectories,
+            vocabulary,
+            resolve(train, trajectories),
+            resolve(test, trajectories),
+        )
 
     def sentences(self, examples: Examples) -> list[Tokens]:
         return [self.vocabulary.encode(split(text)) for text in examples.texts]
 
     def pairs(self, pairs: Pairs, width: int | None = None) -> PairBatch:
-        features = Features(self.paths, cast(Store, RandomStore(self.paths, width or self.shape.widths[0])))
-        return features.read(STREAMS, cut(self.paths, pairs, Sampling()), Sampling())
+        features = Features(
+            self.trajectories, cast(Store, RandomStore(self.trajectories, width or self.shape.widths[0]))
+        )
+        return features.read(STREAMS, cut(self.trajectories, pairs, Sampling()), Sampling())
 
     def batches(self, store: "Store | RandomStore", streams: Sequence[str] = STREAMS) -> Batches:
-        features = Features(self.paths, cast(Store, store))
+        features = Features(self.trajectories, cast(Store, store))
         return Batches(features, self.train, self.vocabulary, streams, Sampling(), False, Batching())
 
 
 class RandomStore:
     """Stands in for a store of VGG16 features, and remembers what it was asked for."""
 
-    def __init__(self, paths: Paths, width: int) -> None:
-        self._paths, self._videos = paths, {video.name: number for number, video in enumerate(paths.videos)}
+    def __init__(self, trajectories: Trajectories, width: int) -> None:
+        self._paths, self._videos = (
+            trajectories,
+            {video.name: number for number, video in enumerate(trajectories.videos)},
+        )
         self._rows = np.random.default_rng(0).standard_normal((512, width), np.float32).clip(0)
         self._asked: dict[str, dict[tuple[str, int], Series]] = {}
 
@@ -78,9 +89,13 @@ class RandomStore:
         write_root(directory, backbones, imported=True)
         writer = Writer(directory / SHARDS)
         for video, asked in self._asked.items():
-            tracks, paths = self._paths.tracks_of(self._videos[video]), self._paths
-            columns = [paths.ids[n] for n in tracks], paths.labels[tracks].tolist(), paths.spans[tracks].tolist()
-            entry = Entry(*paths.videos[self._videos[video]], *columns, backbones=backbones)
+            tracks, trajectories = self._paths.tracks_of(self._videos[video]), self._paths
+            columns = (
+                [trajectories.ids[n] for n in tracks],
+                trajectories.labels[tracks].tolist(),
+                trajectories.spans[tracks].tolist(),
+            )
+            entry = Entry(*trajectories.videos[self._videos[video]], *columns, backbones=backbones)
             writer.write(entry, [Record(*key, series) for key, series in asked.items()])
 
 

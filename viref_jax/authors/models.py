@@ -10,10 +10,10 @@ from jaxtyping import Float
 
 from viref_jax.authors.checkpoints import Tensors, read_checkpoint
 from viref_jax.authors.features import AUTHORS_BACKBONES
-from viref_jax.data.streams import tables_of
-from viref_jax.data.vocabulary import Vocabulary
-from viref_jax.data.windows import Sampling
 from viref_jax.errors import InputError
+from viref_jax.features.streams import tables_of
+from viref_jax.features.windows import Sampling
+from viref_jax.language.vocabulary import Vocabulary
 from viref_jax.models.folder import Model, Wording, named_weights
 from viref_jax.models.network import Architecture, Network
 from viref_jax.models.viref import build

@@ -28,7 +28,9 @@ def run(options: argparse.Namespace) -> None:
     tracks, video = write_demo(options.out)
     viref = viref_jax.load(appearance="none")
     footage = viref.footage(tracks, video=video)
-    print(f"Painted {video}: {len(footage.features.paths.ids)} people and cars that only their motion tells apart.")
+    print(
+        f"Painted {video}: {len(footage.features.trajectories.ids)} people and cars that only their motion tells apart."
+    )
 
     best = viref.search(DEMO_SENTENCE, tracks, video=video, top=1)[0]
     print(f'\nSearch for "{DEMO_SENTENCE}"')

@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from viref_jax.commands.shared import Commands, add_command, add_json_option, add_model_option, print_json
+from viref_jax.commands.source_options import add_source_options, source_from
 from viref_jax.errors import InputError
-from viref_jax.footage.options import add_source_options, source_from
 from viref_jax.training.signals import Signals
 
 _DETAILS = """Each expression ranks the pairs that the file names in its video, and each pair is described once.
@@ -45,16 +45,16 @@ def run(options: argparse.Namespace) -> None:
 def _evaluate(options: argparse.Namespace) -> None:
     from etils import epath
 
-    from viref_jax import devices
     from viref_jax.data.examples import listed_pairs, resolve, without_tracks
     from viref_jax.data.expressions import read_expressions
-    from viref_jax.data.streams import Features
     from viref_jax.evaluation.protocols import combine, run_protocols
     from viref_jax.evaluation.report import report
     from viref_jax.features.store import Store
-    from viref_jax.footage.source import find_recordings
+    from viref_jax.features.streams import Features
+    from viref_jax.index.model_features import read_features
     from viref_jax.models.folder import load_model
-    from viref_jax.search.reading import read_features
+    from viref_jax.runtime import devices
+    from viref_jax.tracks.source import find_recordings
 
     devices.start()
     source = source_from(options)
@@ -79,9 +79,9 @@ def _evaluate(options: argparse.Namespace) -> None:
         if source:
             features = read_features(model, recordings[process::processes], pairs)
         else:
-            features = Features(store.paths(mine), store)
+            features = Features(store.trajectories(mine), store)
         others = set(names) - set(mine)
-        examples = resolve([row for row in expressions if row.video not in others], features.paths)
+        examples = resolve([row for row in expressions if row.video not in others], features.trajectories)
         outcomes = run_protocols(
             model, features, examples, options.all_pairs, round_trip=options.round_trip, keep_scores=bool(scores_file)
         )

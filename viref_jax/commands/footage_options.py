@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from viref_jax.commands.shared import add_json_option, add_model_option
+from viref_jax.commands.source_options import add_source_options, source_from
 from viref_jax.errors import InputError
-from viref_jax.footage.options import add_source_options, source_from
 
 if TYPE_CHECKING:
     from viref_jax.api import Options
@@ -39,7 +39,7 @@ def footage_from(options: argparse.Namespace) -> "tuple[Path, Options]":
         return rest.pop("tracks"), rest
     if "index" not in options:
         raise InputError("give the footage as --tracks")
-    from viref_jax.search.index import is_index
+    from viref_jax.index.reader import is_index
 
     if not is_index(options.index):
         raise InputError(f"{options.index}: this is no index; make one with `viref index`")

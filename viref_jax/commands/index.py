@@ -23,7 +23,7 @@ def declare(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
-    from viref_jax import devices
+    from viref_jax.runtime import devices
 
     tracks, reading = footage_from(options)
     viref = viref_jax.load(options.model, appearance=options.appearance)

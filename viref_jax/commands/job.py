@@ -39,8 +39,8 @@ def run(options: argparse.Namespace) -> None:
     with Signals().listening() as signals:
         from etils import epath
 
-        from viref_jax import devices
         from viref_jax.evaluation.report import report
+        from viref_jax.runtime import devices
         from viref_jax.training.config import load_config
         from viref_jax.training.job import run_job
         from viref_jax.training.workdir import LOG

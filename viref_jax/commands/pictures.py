@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from viref_jax.index.footage import Footage
     from viref_jax.models.folder import Model
     from viref_jax.render.results import Result
-    from viref_jax.search.footage import Footage
 
 _log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ def write_pictures(
 def save(path: Path, content: bytes) -> Path:
     from etils import epath
 
-    from viref_jax.files import replacing
+    from viref_jax.runtime.files import replacing
 
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(epath.Path(path)) as scratch:

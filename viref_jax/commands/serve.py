@@ -29,8 +29,8 @@ def declare(commands: Commands) -> None:
 def run(options: argparse.Namespace) -> None:
     import uvicorn
 
-    from viref_jax import devices
-    from viref_jax.search.index import Index
+    from viref_jax.index.reader import Index
+    from viref_jax.runtime import devices
     from viref_jax.web.answers import Answers
     from viref_jax.web.app import make_app
 

@@ -1,1 +1,1 @@
-"""Expressions, vocabulary and pairs, made into padded batches."""
+"""Annotated expressions, the tracks that they name, and their plain form."""

@@ -10,16 +10,16 @@ import numpy as np
 from jaxtyping import Int
 
 from viref_jax.data.expressions import Expression
-from viref_jax.data.windows import Pairs
 from viref_jax.errors import InputError
-from viref_jax.features.paths import Paths
-from viref_jax.footage.scene import TrackId
+from viref_jax.features.windows import Pairs
+from viref_jax.tracks.scene import TrackId
+from viref_jax.tracks.trajectories import Trajectories
 
 log = logging.getLogger(__name__)
 
 
 class Examples(NamedTuple):
-    video: Int[np.ndarray, " example"]  # position in `Paths.videos`
+    video: Int[np.ndarray, " example"]  # position in `Trajectories.videos`
     pairs: Pairs
     texts: np.ndarray  # of strings
 
@@ -40,9 +40,9 @@ def without_tracks(expressions: Sequence[Expression], videos: Collection[str]) -
     return dict(sorted(Counter(row.video for row in expressions if row.video not in videos).items()))
 
 
-def resolve(expressions: Sequence[Expression], paths: Paths) -> Examples:
+def resolve(expressions: Sequence[Expression], trajectories: Trajectories) -> Examples:
     """Names and leaves out the videos that have no tracks. An unknown track in a known video is an error."""
-    videos = {video.name for video in paths.videos}
+    videos = {video.name for video in trajectories.videos}
     absent = without_tracks(expressions, videos)
     listing = ", ".join(f"{name} ({count})" for name, count in absent.items())
     kept = [row for row in expressions if row.video in videos]
@@ -56,15 +56,17 @@ def resolve(expressions: Sequence[Expression], paths: Paths) -> Examples:
     pairs = np.empty((len(kept), 2), np.int64)
     for number, row in enumerate(kept):
         try:
-            pairs[number] = paths.find(row.video, row.main), paths.find(row.video, row.context)
+            pairs[number] = trajectories.find(row.video, row.main), trajectories.find(row.video, row.context)
         except InputError as error:
             raise InputError(f"{row.place}: {error}") from error
-    return Examples(paths.video[pairs[:, 0]], pairs, np.array([row.text for row in kept], object))
+    return Examples(trajectories.video[pairs[:, 0]], pairs, np.array([row.text for row in kept], object))
 
 
-def hold_out(examples: Examples, paths: Paths, fold: int, folds: int) -> tuple[Examples, Examples]:
+def hold_out(examples: Examples, trajectories: Trajectories, fold: int, folds: int) -> tuple[Examples, Examples]:
     """The examples outside and inside one fold. Whole videos are dealt out in the order of their names' hashes."""
-    videos = sorted(set(examples.video), key=lambda video: hashlib.sha256(paths.videos[video].name.encode()).digest())
+    videos = sorted(
+        set(examples.video), key=lambda video: hashlib.sha256(trajectories.videos[video].name.encode()).digest()
+    )
     inside = np.isin(examples.video, videos[fold::folds] if 0 <= fold < folds else [])
     if inside.all() or not inside.any():
         raise InputError(

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from viref_jax.errors import InputError
-from viref_jax.footage.metadata import video_name
-from viref_jax.footage.scene import TrackId, parse_track_id
-from viref_jax.footage.table import MISSING, Table, find_columns, is_number
+from viref_jax.tracks.metadata import video_name
+from viref_jax.tracks.scene import TrackId, parse_track_id
+from viref_jax.tracks.table import MISSING, Table, find_columns, is_number
 
 _COLUMNS = {
     "video": ("video", "videoname", "videoid", "clip", "sequence"),

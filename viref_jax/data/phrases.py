@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from viref_jax.data import chunks, lexicon
-from viref_jax.data.chunks import Chunk
-from viref_jax.data.lexicon import Kind, Noun
 from viref_jax.errors import InputError
+from viref_jax.language import chunks, lexicon
+from viref_jax.language.chunks import Chunk
+from viref_jax.language.lexicon import Kind, Noun
 
 MAX_WORDS = 100
 

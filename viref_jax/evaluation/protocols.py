@@ -12,16 +12,16 @@ from etils import epath
 from jaxtyping import Float
 from tqdm import tqdm
 
-from viref_jax import devices
 from viref_jax.data.examples import Examples
-from viref_jax.data.streams import Features
-from viref_jax.data.windows import Pairs, cut, overlapping_pairs
-from viref_jax.evaluation.ranking import Ranked, summarise, true_ranks
-from viref_jax.evaluation.wording import generation_measures
-from viref_jax.files import replacing
+from viref_jax.evaluation.comprehension import Ranked, summarise, true_ranks
+from viref_jax.evaluation.generation import generation_measures
+from viref_jax.features.streams import Features
+from viref_jax.features.windows import Pairs, cut, overlapping_pairs
+from viref_jax.inference.scorer import generate, log_likelihoods, score_pairs
 from viref_jax.models.folder import Model
-from viref_jax.search.describing import describe_pairs
-from viref_jax.search.matching import generate, log_likelihoods, score_pairs
+from viref_jax.runtime import devices
+from viref_jax.runtime.files import replacing
+from viref_jax.search.description import describe_pairs
 
 
 class Scored(NamedTuple):
@@ -128,7 +128,7 @@ def _outcomes(
     bounds = np.cumsum([0, *(len(scored.candidates) for scored in comprehended)])
     return [
         Outcome(
-            features.paths.videos[scored.examples.video[0]].name,
+            features.trajectories.videos[scored.examples.video[0]].name,
             {name: (videos[number].ranks.tolist(), videos[number].candidates) for name, videos in ranked.items()},
             generated[bounds[number] : bounds[number + 1]],
             references[bounds[number] : bounds[number + 1]],
@@ -150,7 +150,7 @@ def comprehend_among_all(model: Model, features: Features, examples: Examples, s
     for video in by_video(examples, "Ranking all pairs"):
         if sample > 0:
             video = video.take(np.random.default_rng(0).permutation(len(video.texts))[:sample])
-        candidates = overlapping_pairs(features.paths, video.video[0])
+        candidates = overlapping_pairs(features.trajectories, video.video[0])
         yield Scored(video, candidates, score_pairs(model, features, candidates, list(video.texts)))
 
 
@@ -169,7 +169,7 @@ def describe_all(model: Model, features: Features, examples: Examples) -> tuple[
     references: list[list[str]] = [[] for _ in pairs]
     for pair, text in zip(which, examples.texts, strict=True):
         references[pair].append(text.lower())
-    generated = generate(model, features, cut(features.paths, pairs, model.sampling).closest())
+    generated = generate(model, features, cut(features.trajectories, pairs, model.sampling).closest())
     return [beam[0].text if beam else "" for beam in generated], references
 
 
@@ -179,8 +179,8 @@ def by_video(examples: Examples, title: str) -> Iterator[Examples]:
 
 
 def _score_rows(scored: Scored, features: Features) -> Iterator[list[str | int]]:
-    video = _as_text(features.paths.videos[scored.examples.video[0]].name)
-    ids = [[_as_text(features.paths.ids[track]) for track in pair] for pair in scored.candidates]
+    video = _as_text(features.trajectories.videos[scored.examples.video[0]].name)
+    ids = [[_as_text(features.trajectories.ids[track]) for track in pair] for pair in scored.candidates]
     for text, row in zip(map(_as_text, scored.examples.texts), scored.scores.tolist(), strict=True):
         yield from ([video, text, *pair, f"{value:.6f}"] for pair, value in zip(ids, row, strict=True))
 

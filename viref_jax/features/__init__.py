@@ -1,1 +1,1 @@
-"""What is computed once per track or frame, and the store that keeps it."""
+"""The streams that VIREF reads, their windows, and the store that keeps them."""

@@ -8,12 +8,12 @@ import numpy as np
 from jaxtyping import Float, UInt8
 from PIL import Image
 
+from viref_jax.backbones import siglip
 from viref_jax.errors import InputError
-from viref_jax.features import siglip
 from viref_jax.features.sightings import best_sightings
-from viref_jax.footage.scene import Scene
-from viref_jax.footage.video import read_frames
-from viref_jax.prefetch import prefetch
+from viref_jax.runtime.prefetch import prefetch
+from viref_jax.tracks.scene import Scene
+from viref_jax.video.frames import read_frames
 
 CROPS_PER_TRACK = 6
 

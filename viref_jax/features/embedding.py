@@ -10,8 +10,8 @@ import numpy as np
 from cachetools import LRUCache
 from jaxtyping import Array, Float, Float32, UInt8
 
-from viref_jax.features.c3d import C3D
-from viref_jax.features.vgg16 import VGG16
+from viref_jax.backbones.c3d import C3D
+from viref_jax.backbones.vgg16 import VGG16
 
 Tag = TypeVar("Tag")
 

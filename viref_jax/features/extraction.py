@@ -7,13 +7,13 @@ import numpy as np
 from jaxtyping import Float, Float32
 from tqdm import tqdm
 
-from viref_jax.features.c3d import C3D
+from viref_jax.backbones.c3d import C3D
+from viref_jax.backbones.vgg16 import VGG16
 from viref_jax.features.embedding import Embedder
 from viref_jax.features.shards import Record, Series
 from viref_jax.features.shots import Shot, cut, plan
-from viref_jax.features.vgg16 import VGG16
-from viref_jax.footage.scene import Scene
-from viref_jax.prefetch import prefetch
+from viref_jax.runtime.prefetch import prefetch
+from viref_jax.tracks.scene import Scene
 
 _AHEAD = 64  # shots cut before the networks need them
 

@@ -12,12 +12,12 @@ from etils import epath
 from tqdm import tqdm
 
 from viref_jax.errors import InputError
-from viref_jax.features.backbones import Backbones
-from viref_jax.features.paths import Paths
+from viref_jax.features.extractors import Backbones
 from viref_jax.features.shards import PATHS, Entry, Record, Series, Writer, write_entry
 from viref_jax.features.store import CLIP_TABLES, IMAGE_TABLES, MANIFEST, PAIR_TABLES, SHARDS, Store, write_root
-from viref_jax.footage.scene import Scene, TrackId
-from viref_jax.footage.source import Recording
+from viref_jax.tracks.scene import Scene, TrackId
+from viref_jax.tracks.source import Recording
+from viref_jax.tracks.trajectories import Trajectories
 
 Pairs = set[tuple[int, int]]  # lower and higher track
 
@@ -126,8 +126,8 @@ def _prepare_video(writer: Writer, job: _Job, networks: Backbones) -> None:
         _keep_without_video(folder, job.stored, scene, job.fingerprint)
         return
 
-    paths = Paths.of(scene)
-    old = job.current or Entry.of(paths, fingerprints=[job.fingerprint], boxes=_digest_boxes(scene))
+    trajectories = Trajectories.of(scene)
+    old = job.current or Entry.of(trajectories, fingerprints=[job.fingerprint], boxes=_digest_boxes(scene))
     lacking = job.lacking(old)
     kept = [table for table in old.backbones if job.backbones.get(table, "") in ("", old.backbones[table])]
     pairs = {table: old.pairs[table] for table in kept if table in PAIR_TABLES}
@@ -135,9 +135,9 @@ def _prepare_video(writer: Writer, job: _Job, networks: Backbones) -> None:
         pairs[table] = sorted([*pairs.get(table, []), *map(list, lacking[table])])
     backbones = old.backbones | {table: job.backbones[table] for table in lacking}
 
-    row_tracks = np.repeat(np.arange(len(paths.ids)), np.diff(paths.offsets))
+    row_tracks = np.repeat(np.arange(len(trajectories.ids)), np.diff(trajectories.offsets))
     records = itertools.chain(
-        [Record(PATHS, 0, Series(row_tracks, paths.rows))],
+        [Record(PATHS, 0, Series(row_tracks, trajectories.rows))],
         *(old.records(folder, table) for table in kept),
         networks.extract(scene, lacking),
     )

@@ -16,13 +16,13 @@ from etils import epath
 from jaxtyping import Float32, Int
 
 from viref_jax.errors import InputError
-from viref_jax.features.paths import Paths, VideoFacts
 from viref_jax.features.tfrecord import read_records, write_record
-from viref_jax.files import read_manifest, replacing, write_manifest
-from viref_jax.footage.scene import TrackId
+from viref_jax.runtime.files import read_manifest, replacing, write_manifest
+from viref_jax.tracks.scene import TrackId
+from viref_jax.tracks.trajectories import Trajectories, VideoFacts
 
 VERSION = 1
-PATHS = "paths"  # the table of `Paths.rows`; its index is each row's track
+PATHS = "paths"  # the table of `Trajectories.rows`; its index is each row's track
 _ENTRY = re.compile(r"[\w-]+\.json")
 _SHARD = re.compile(r"([\w-]+)\.\w+\.tfrecord")
 _PARTIAL = re.compile(r"\.([\w-]+)\..+\.partial")
@@ -59,14 +59,14 @@ class Entry:
     places: dict[str, dict[str, list[int]]] = field(default_factory=dict)  # by table and owner: offset and length
 
     @classmethod
-    def of(cls, paths: Paths, **rest: Any) -> Self:
-        (facts,) = paths.videos
-        return cls(*facts, list(paths.ids), paths.labels.tolist(), paths.spans.tolist(), **rest)
+    def of(cls, trajectories: Trajectories, **rest: Any) -> Self:
+        (facts,) = trajectories.videos
+        return cls(*facts, list(trajectories.ids), trajectories.labels.tolist(), trajectories.spans.tolist(), **rest)
 
-    def paths(self, folder: epath.Path) -> Paths:
+    def trajectories(self, folder: epath.Path) -> Trajectories:
         no_rows = Series(np.zeros(0, np.int64), np.zeros((0, 7), np.float32))
         tracks, rows = self.series(folder, PATHS, 0) if PATHS in self.places else no_rows
-        return Paths(
+        return Trajectories(
             videos=(VideoFacts(self.name, self.width, self.height, self.fps),),
             video=np.zeros(len(self.ids), np.int64),
             ids=tuple(self.ids),

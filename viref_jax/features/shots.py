@@ -10,8 +10,8 @@ from jaxtyping import Int, UInt8
 from viref_jax.errors import InputError
 from viref_jax.features import pictures
 from viref_jax.features.store import CLIP_TABLES
-from viref_jax.footage.scene import Scene, Track, sample_period
-from viref_jax.footage.video import read_frames
+from viref_jax.tracks.scene import Scene, Track, sample_period
+from viref_jax.video.frames import read_frames
 
 CLIP_LENGTH = 16
 CLIP_STRIDE = 8

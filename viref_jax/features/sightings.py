@@ -3,7 +3,7 @@
 import numpy as np
 from jaxtyping import Float, Int
 
-from viref_jax.footage.scene import Scene
+from viref_jax.tracks.scene import Scene
 
 _CANDIDATES = 64  # boxes judged per track, however long it lasts
 _WORST_KEPT = 0.6  # of the quality of a track's best box

@@ -19,9 +19,9 @@ from cachetools import LRUCache, cached
 from etils import epath
 
 from viref_jax.errors import InputError
-from viref_jax.features.paths import Paths
 from viref_jax.features.shards import VERSION, Entry, Series, read_entries
-from viref_jax.files import read_manifest, write_manifest
+from viref_jax.runtime.files import read_manifest, write_manifest
+from viref_jax.tracks.trajectories import Trajectories
 
 IMAGE_TABLES = ("crop", "mask", "frame", "blank", "crop_mean")
 PAIR_TABLES = ("pair_clip", "pair_frame")
@@ -43,8 +43,8 @@ class Store:
         cache: LRUCache = LRUCache(cache_bytes, getsizeof=lambda series: series.index.nbytes + series.values.nbytes)
         self._cached_series = cached(cache, lock=threading.Lock())(self._read_series)
 
-    def paths(self, names: Sequence[str]) -> Paths:
-        return Paths.join([self._entry(name).paths(self.directory / SHARDS) for name in names])
+    def trajectories(self, names: Sequence[str]) -> Trajectories:
+        return Trajectories.join([self._entry(name).trajectories(self.directory / SHARDS) for name in names])
 
     def series(self, video: str, table: str, owner: int) -> Series:
         """Read-only arrays, which are empty for a track that holds no sample."""

@@ -8,10 +8,10 @@ import numpy as np
 from jax import Array
 from jaxtyping import Bool, Float, Int
 
-from viref_jax.data.streams import PairBatch
-from viref_jax.data.vocabulary import END
+from viref_jax.features.streams import PairBatch
 from viref_jax.inference.reruns import Columns, advance, by_columns, predict
 from viref_jax.inference.tiles import even_size, exact_products, over_tiles
+from viref_jax.language.vocabulary import END
 from viref_jax.models.layers import State
 from viref_jax.models.network import Encoding, Network
 

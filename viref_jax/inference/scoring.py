@@ -9,13 +9,13 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, Int
 
-from viref_jax.data.sizes import bucket
-from viref_jax.data.streams import PairBatch
-from viref_jax.data.vocabulary import Tokens
+from viref_jax.features.streams import PairBatch
 from viref_jax.inference.reruns import Columns, advance, by_columns, is_small, predict
 from viref_jax.inference.tiles import even_size, exact_products, over_tiles
+from viref_jax.language.vocabulary import Tokens
 from viref_jax.models.layers import State
 from viref_jax.models.network import Encoding, Network
+from viref_jax.runtime.padding import bucket
 
 _BRANCHES = 8  # next words that one node can look up; a prefix with more of them becomes several nodes
 

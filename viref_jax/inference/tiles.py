@@ -13,10 +13,10 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float, Int
 
-from viref_jax.data.sizes import bucket
-from viref_jax.data.streams import PairBatch
+from viref_jax.features.streams import PairBatch
 from viref_jax.inference.reruns import COLUMNS, Columns, encode
 from viref_jax.models.network import Encoding, Network
+from viref_jax.runtime.padding import bucket
 
 Result = TypeVar("Result")
 

@@ -15,13 +15,13 @@ import tensorstore
 from etils import epath
 from flax import nnx
 
-from viref_jax.data.vocabulary import SPECIALS, Vocabulary
-from viref_jax.data.windows import Sampling
 from viref_jax.errors import InputError
-from viref_jax.files import read_manifest, write_manifest
+from viref_jax.features.windows import Sampling
+from viref_jax.language.vocabulary import SPECIALS, Vocabulary
 from viref_jax.models.arrays import in_bucket, on_disk, write_arrays
 from viref_jax.models.network import Architecture, Network
 from viref_jax.models.viref import build
+from viref_jax.runtime.files import read_manifest, write_manifest
 
 VERSION = 1
 MANIFEST = "model.json"

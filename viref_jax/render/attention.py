@@ -9,14 +9,14 @@ from jax import Array
 from jaxtyping import Float, Int
 from matplotlib.figure import Figure
 
-from viref_jax.data.streams import Features
-from viref_jax.data.windows import cut
+from viref_jax.features.streams import Features
+from viref_jax.features.windows import cut
+from viref_jax.inference.scorer import batches, encode
 from viref_jax.inference.tiles import over_tiles
 from viref_jax.models.folder import Model
 from viref_jax.models.network import Encoding
 from viref_jax.models.viref import Viref
 from viref_jax.render.moments import Moment
-from viref_jax.search.matching import batches, encode
 
 
 class Attention(NamedTuple):
@@ -28,7 +28,7 @@ class Attention(NamedTuple):
 def attention_of(model: Model, features: Features, moment: Moment, text: str) -> Attention:
     """For a moment with two marked objects, and a model of the kind that has attention."""
     network, tokens = model.network, np.array(encode(model, text), np.int32)
-    windows = cut(features.paths, np.array([moment.marked]), model.sampling)
+    windows = cut(features.trajectories, np.array([moment.marked]), model.sampling)
     nearest = np.argmin(abs(windows.start + windows.end - moment.start - moment.end))
     ((_, batch),) = batches(model, features, windows.take([nearest]))
     (weights,) = over_tiles(network, batch, 1, lambda pairs: np.asarray(_weights(network, pairs, tokens)))

@@ -16,7 +16,7 @@ _RATES = (10, 30)  # the fewest and the most pictures a second
 
 def clip(moment: Moment) -> bytes:
     """An MP4 file whose time 0 is the moment's start."""
-    fps = moment.paths.videos[0].fps if moment.video else 20.0
+    fps = moment.trajectories.videos[0].fps if moment.video else 20.0
     rate = Fraction(max(fps / math.ceil(fps / _RATES[1]), _RATES[0])).limit_denominator(1001)
     file, reformatter = io.BytesIO(), VideoReformatter()
     with av.open(file, "w", format="mp4") as container:

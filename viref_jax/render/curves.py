@@ -7,7 +7,7 @@ from etils import epath
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from viref_jax.files import replacing
+from viref_jax.runtime.files import replacing
 
 _ACROSS = 3  # panels
 _STYLES: dict[str, dict[str, object]] = {

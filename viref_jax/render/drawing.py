@@ -56,7 +56,7 @@ class _View:
 
     def __init__(self, moment: Moment, longest_side: int, close_up: bool) -> None:
         self._moment = moment
-        self._frame = np.array(moment.paths.videos[0][1:3], float)
+        self._frame = np.array(moment.trajectories.videos[0][1:3], float)
         self._corner: Float[np.ndarray, " 2"]
         self._corner, self._extent = self._close_up() if close_up else (np.zeros(2), self._frame)
         # Video encoders need even sides.
@@ -65,7 +65,7 @@ class _View:
         self._stroke = max(round(longest_side / 360), 3)
         self._font = _font(max(round(longest_side / 60), 18))
         # One tag goes above its box and the other below, away from each other, and stays there as they move.
-        tops = boxes_at(moment.paths, moment.marked, np.array([moment.telling()]))[:, 0, 1]
+        tops = boxes_at(moment.trajectories, moment.marked, np.array([moment.telling()]))[:, 0, 1]
         self._upper = "context" if tops[0] > tops[-1] else "main"
 
     def crop(self, pixels: np.ndarray) -> Image.Image:
@@ -84,7 +84,9 @@ class _View:
     def with_paths(self, image: Image.Image) -> Image.Image:
         """Where the marked objects touch the ground, with an arrowhead on each that gets anywhere."""
         moment, stroke = self._moment, self._stroke * _OVERSAMPLING
-        for colour, boxes in zip(COLOURS.values(), boxes_at(moment.paths, moment.marked, moment.ticks()), strict=False):
+        for colour, boxes in zip(
+            COLOURS.values(), boxes_at(moment.trajectories, moment.marked, moment.ticks()), strict=False
+        ):
             boxes = self._place(boxes) * _OVERSAMPLING
             # Two objects often walk the same line, so the context's runs just below.
             feet = np.c_[boxes[:, [0, 2]].mean(axis=1), boxes[:, 3] + 2 * stroke * (colour == COLOURS["context"])]
@@ -100,15 +102,17 @@ class _View:
     def with_boxes(self, image: Image.Image, time: float) -> Image.Image:
         moment, stroke, draw = self._moment, self._stroke, ImageDraw.Draw(image)
         if moment.video is None:  # nothing else would show what is around
-            others = boxes_at(moment.paths, np.setdiff1d(moment.present(), moment.marked), np.array([time]))[:, 0]
+            others = boxes_at(moment.trajectories, np.setdiff1d(moment.present(), moment.marked), np.array([time]))[
+                :, 0
+            ]
             for box in self._place(others[np.isfinite(others[:, 0])]):
                 draw.rectangle(box.tolist(), outline=_OTHERS)
-        boxes = self._place(boxes_at(moment.paths, moment.marked, np.array([time]))[:, 0])
+        boxes = self._place(boxes_at(moment.trajectories, moment.marked, np.array([time]))[:, 0])
         for (role, colour), track, box in reversed(list(zip(COLOURS.items(), moment.marked, boxes, strict=False))):
             if np.isfinite(box[0]):
                 box = box + np.array([-1, -1, 1, 1]) * stroke  # the line goes around the object, not over it
                 draw.rectangle(box.tolist(), outline=colour, width=stroke)
-                name = " ".join(str(moment.paths.ids[track]).split())[:16]
+                name = " ".join(str(moment.trajectories.ids[track]).split())[:16]
                 self._tag(draw, f"{role} {name}", colour, box, above=role == self._upper)
         return image
 
@@ -125,7 +129,7 @@ class _View:
     def _close_up(self) -> tuple[Float[np.ndarray, " 2"], Float[np.ndarray, " 2"]]:
         """The corner and size of a part that holds the marked boxes with room around; 16:9 if the frame allows."""
         moment = self._moment
-        corners = boxes_at(moment.paths, moment.marked, np.array([moment.telling()])).reshape(-1, 2)
+        corners = boxes_at(moment.trajectories, moment.marked, np.array([moment.telling()])).reshape(-1, 2)
         corners = corners[np.isfinite(corners[:, 0])]
         if not len(corners):
             return np.zeros(2), self._frame

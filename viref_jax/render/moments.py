@@ -9,20 +9,20 @@ import numpy as np
 from jaxtyping import Float, Int, UInt8
 
 from viref_jax.errors import InputError
-from viref_jax.features.paths import HEIGHT, SEEN, TICKS_PER_SECOND, WIDTH, Paths, X, Y
-from viref_jax.footage.video import probe, read_frames
+from viref_jax.tracks.trajectories import HEIGHT, SEEN, TICKS_PER_SECOND, WIDTH, Trajectories, X, Y
+from viref_jax.video.frames import probe, read_frames
 
 if TYPE_CHECKING:
-    from viref_jax.search.describing import Description
-    from viref_jax.search.finding import Match
-    from viref_jax.search.footage import Footage
+    from viref_jax.index.footage import Footage
+    from viref_jax.search.description import Description
+    from viref_jax.search.engine import Match
 
 LONGEST = 30.0  # seconds that are shown of a result
 _SHORTEST = 1.0
 
 
 class Moment(NamedTuple):
-    paths: Paths  # of one video
+    trajectories: Trajectories  # of one video
     video: Path | None
     marked: tuple[int, ...]  # track numbers: the main object, then the context object if there is one
     start: float  # seconds
@@ -30,9 +30,9 @@ class Moment(NamedTuple):
 
     @classmethod
     def of(cls, footage: "Footage", result: "Match | Description") -> Self:
-        paths = footage.features.paths
-        marked = tuple(paths.find(footage.name, id_) for id_ in (result.main, result.context) if id_ is not None)
-        return cls(paths, footage.video, marked, *shown_span(result.start_s, result.end_s))
+        trajectories = footage.features.trajectories
+        marked = tuple(trajectories.find(footage.name, id_) for id_ in (result.main, result.context) if id_ is not None)
+        return cls(trajectories, footage.video, marked, *shown_span(result.start_s, result.end_s))
 
     def ticks(self) -> Float[np.ndarray, " time"]:
         """The ticks from the last one before the start to the first one after the end."""
@@ -41,12 +41,14 @@ class Moment(NamedTuple):
 
     def present(self) -> Int[np.ndarray, " track"]:
         """Every track that is there at some time of it."""
-        return np.flatnonzero((self.paths.spans[:, 0] <= self.end) & (self.paths.spans[:, 1] >= self.start))
+        return np.flatnonzero(
+            (self.trajectories.spans[:, 0] <= self.end) & (self.trajectories.spans[:, 1] >= self.start)
+        )
 
     def telling(self) -> float:
         """The time that makes the best still: the nearest to the middle of those that show most of the marked."""
         times = self.ticks()
-        seen = np.isfinite(boxes_at(self.paths, self.marked, times)[..., 0]).sum(axis=0)
+        seen = np.isfinite(boxes_at(self.trajectories, self.marked, times)[..., 0]).sum(axis=0)
         return float(times[np.lexsort((abs(times - (self.start + self.end) / 2), -seen))[0]])
 
     def frames(
@@ -56,9 +58,9 @@ class Moment(NamedTuple):
         if self.video is None:
             yield from ((time, None) for time in times.tolist())
             return
-        info, (_, width, height, fps) = probe(self.video), self.paths.videos[0]
+        info, (_, width, height, fps) = probe(self.video), self.trajectories.videos[0]
         clock = np.arange(info.frames) / fps if info.timestamps is None else info.timestamps
-        if (info.width, info.height) != (width, height) or self.paths.spans.max(initial=0) > clock[-1] + 1 / fps:
+        if (info.width, info.height) != (width, height) or self.trajectories.spans.max(initial=0) > clock[-1] + 1 / fps:
             raise InputError(f"{self.video}: it has changed since its tracks were read; run `viref index` again")
         nearest = np.rint(np.interp(times, clock, np.arange(info.frames))).astype(np.int64)
         numbers, counts = np.unique(nearest, return_counts=True)
@@ -74,12 +76,12 @@ def shown_span(start: float, end: float) -> tuple[float, float]:
 
 
 def boxes_at(
-    paths: Paths, tracks: Sequence[int] | Int[np.ndarray, " track"], times: Float[np.ndarray, " time"]
+    trajectories: Trajectories, tracks: Sequence[int] | Int[np.ndarray, " track"], times: Float[np.ndarray, " time"]
 ) -> Float[np.ndarray, "track time 4"]:
     """Left, top, right and bottom, interpolated between ticks; NaN where an object is not in view."""
     numbers = np.asarray(tracks, np.int64)[:, None]
     tick, part = np.divmod(times * TICKS_PER_SECOND, 1)
-    before, after = (paths.at(numbers, (tick + step) / TICKS_PER_SECOND) for step in (0, 1))
+    before, after = (trajectories.at(numbers, (tick + step) / TICKS_PER_SECOND) for step in (0, 1))
     rows = before + (after - before) * part[:, None]
     centre, half = rows[..., [X, Y]], rows[..., [WIDTH, HEIGHT]] / 2
     return np.where(rows[..., [SEEN]] >= 0.5, np.concatenate([centre - half, centre + half], axis=-1), np.nan)

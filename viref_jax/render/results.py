@@ -4,12 +4,12 @@ import io
 import re
 from typing import TypeAlias
 
+from viref_jax.index.footage import Footage
 from viref_jax.models.folder import Model
 from viref_jax.render.drawing import captioned, still
 from viref_jax.render.moments import Moment
-from viref_jax.search.describing import Description
-from viref_jax.search.finding import Match, catalogue_of
-from viref_jax.search.footage import Footage
+from viref_jax.search.description import Description
+from viref_jax.search.engine import Match, catalogue_of
 from viref_jax.search.query import read_query
 
 Result: TypeAlias = Match | Description

@@ -1,0 +1,1 @@
+"""Made-up scenes for the demo and the tests."""

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from etils import epath
 
-from viref_jax.files import replacing
-from viref_jax.footage.scene import Scene, Track
+from viref_jax.runtime.files import replacing
 from viref_jax.sample.scenes import FPS, HEIGHT, WIDTH, make_scene
+from viref_jax.tracks.scene import Scene, Track
 
 DEMO_SENTENCE = "a car driving behind another car"
 DEMO_PAIR = (11, 9)  # the ids of the one main and context object that the sentence is true of

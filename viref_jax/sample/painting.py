@@ -10,9 +10,9 @@ import numpy as np
 from etils import epath
 from PIL import Image, ImageColor, ImageDraw, ImageFilter
 
-from viref_jax.files import replacing
-from viref_jax.footage.scene import Scene, Track, TrackId
+from viref_jax.runtime.files import replacing
 from viref_jax.sample.scenes import BAY_COLUMNS, BAY_LINES, CAR_PARK, HEIGHT, PAVEMENT, ROAD, SIZES, SLANT, WIDTH
+from viref_jax.tracks.scene import Scene, Track, TrackId
 
 _USUAL_COLOURS = {"person": "#3f6fb0", "car": "#d5dae0"}
 _OVERSAMPLING = 3  # Pillow draws without antialiasing, so we draw large and shrink

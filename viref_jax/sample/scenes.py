@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float
 
-from viref_jax.footage.scene import Scene, Track
+from viref_jax.tracks.scene import Scene, Track
 
 WIDTH, HEIGHT, FPS = 640, 360, 10
 SIZES = {"person": (16, 40), "car": (70, 36)}  # pixels, half way down the frame

@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, Int, Int8
 
+from viref_jax.index.candidates import SKETCH_SCALE
 from viref_jax.inference.tiles import exact_products
-from viref_jax.search.candidates import SKETCH_SCALE
 
 _RIDGE = 0.005 * SKETCH_SCALE**2
 _OPTIMISM = 3.0  # standard errors

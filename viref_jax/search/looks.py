@@ -1,52 +1,15 @@
-"""What tracks look like, and how well a noun phrase fits each of them."""
+"""How well a noun phrase fits each track's looks."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 from jaxtyping import Float
 
+from viref_jax.backbones import siglip
 from viref_jax.data.phrases import Phrase
-from viref_jax.features import siglip
-from viref_jax.footage.scene import Scene
-from viref_jax.search import naming
-from viref_jax.search.remembering import Arrays, remembered
+from viref_jax.index.looks import NO_MATCH, Looks, embed_texts, observe
 
-# A phrase is in the footage only if some track scores above this, in nats.
-NO_MATCH = -1.0
-
-# Softens the baseline from the bank's best phrase towards the mean of those for the track's own kind of object.
-# Otherwise a track pays for happening to be described well by the bank.
-_BASELINE_TEMPERATURE = 3.0
-_TEXT_BATCH = 8
-
-
-@dataclass(frozen=True, eq=False)
-class Looks:
-    """All that searching and describing need of the pixels. A row depends on its own track alone."""
-
-    embeddings: Float[np.ndarray, "track width"]
-    baselines: Float[np.ndarray, " track"]  # the logit of a generic phrase
-    labels: tuple[str, ...]  # the track's own class, or else the one seen; "unknown" when unsure
-    names: tuple[str, ...]  # "a person in a red jacket"
-
-
-def observe(scene: Scene, model: str = siglip.DEFAULT) -> Looks:
-    """Looks at every track of a scene with video: all the work that does not depend on a sentence."""
-    from viref_jax.features.appearance import embed_tracks  # a search of an index needs no image library
-
-    embeddings = embed_tracks(scene, model)
-    is_seen = embeddings.any(axis=1)
-    logits = embeddings @ remembered("phrases", model, naming.BANK, lambda: _bank(model))["vectors"].T
-    baselines = np.logaddexp.reduce(logits / _BASELINE_TEMPERATURE, axis=1) - np.log(len(naming.BANK))
-    # A track that never shows has equal logits, so nothing is sure of it; it is neither a match nor ruled out.
-    baselines = np.where(is_seen, _BASELINE_TEMPERATURE * baselines, -NO_MATCH).astype(np.float32)
-    labels = tuple(
-        naming.classify(row) if track.label == "unknown" else track.label
-        for track, row in zip(scene.tracks, logits, strict=True)
-    )
-    return Looks(embeddings, baselines, labels, tuple(map(naming.name, logits, labels)))
+__all__ = ["NO_MATCH", "Looks", "match", "observe"]
 
 
 def match(phrases: Sequence[Phrase], looks: Looks, model: str = siglip.DEFAULT) -> Float[np.ndarray, "phrase track"]:
@@ -54,18 +17,5 @@ def match(phrases: Sequence[Phrase], looks: Looks, model: str = siglip.DEFAULT) 
 
     `model` must be the one that observed the tracks.
     """
-    vectors = _embed(model, tuple(phrase.text for phrase in phrases))
+    vectors = embed_texts(model, tuple(phrase.text for phrase in phrases))
     return np.einsum("pw,tw->pt", vectors, looks.embeddings) - looks.baselines[None]
-
-
-@lru_cache(maxsize=256)
-def _embed(model: str, texts: tuple[str, ...]) -> Float[np.ndarray, "text width"]:
-    """Scaled to give logits."""
-    network = siglip.load(model)
-    return network.scale * np.asarray(network.embed_texts(texts))
-
-
-def _bank(model: str) -> Arrays:
-    padded = naming.BANK + naming.BANK[: -len(naming.BANK) % _TEXT_BATCH]
-    batches = [_embed(model, padded[first : first + _TEXT_BATCH]) for first in range(0, len(padded), _TEXT_BATCH)]
-    return {"vectors": np.concatenate(batches)[: len(naming.BANK)]}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from viref_jax.features.paths import HEIGHT, VX, VY, WIDTH, Paths
+from viref_jax.tracks.trajectories import HEIGHT, VX, VY, WIDTH, Trajectories
 
 _MOMENTS = np.linspace(0, 1, 9)  # within a window
 _SHARPNESS = 4.0  # twice as fast as a limit is 16 times as likely to be beyond it
@@ -38,13 +38,13 @@ def pace_of(words: Sequence[str], alone: bool = False) -> Pace | None:
 
 def keeps_pace(
     pace: Pace,
-    paths: Paths,
+    trajectories: Trajectories,
     tracks: Int[np.ndarray, " n"],
     start: Float[np.ndarray, " n"],
     end: Float[np.ndarray, " n"],
 ) -> Float[np.ndarray, " n"]:
     """The share of the time from `start` to `end` for which each track fits the pace; never quite 0."""
-    rows = paths.at(tracks[:, None], start[:, None] + (end - start)[:, None] * _MOMENTS).T
+    rows = trajectories.at(tracks[:, None], start[:, None] + (end - start)[:, None] * _MOMENTS).T
     odds = (np.hypot(rows[VX], rows[VY]) / np.sqrt(rows[WIDTH] * rows[HEIGHT]) / pace.limit) ** _SHARPNESS
     share = ((odds if pace.faster else 1) / (1 + odds)).mean(axis=0)
     return _MISLEADING + (1 - _MISLEADING) * share

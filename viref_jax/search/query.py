@@ -7,15 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float
 
-from viref_jax.data import lexicon
-from viref_jax.data.chunks import singular
 from viref_jax.data.phrases import Parsed, Phrase, normalise, parse, with_article
-from viref_jax.data.streams import tables_of
-from viref_jax.footage.scene import CLASSES
+from viref_jax.features.streams import tables_of
+from viref_jax.index import phrase_bank
+from viref_jax.index.catalogue import Catalogue
+from viref_jax.language import lexicon
+from viref_jax.language.chunks import singular
 from viref_jax.models.folder import Model
-from viref_jax.search import looks, naming
-from viref_jax.search.catalogue import Catalogue
+from viref_jax.search import looks
 from viref_jax.search.pace import Pace, pace_of
+from viref_jax.tracks.scene import CLASSES
 
 # Nats that a track pays when its class is not the noun's: the file's word counts for more than a guess from pixels.
 _CONTRADICTS_GIVEN, _CONTRADICTS_SEEN = 15.0, 4.0
@@ -98,12 +99,12 @@ def _openings(words: Sequence[str], noun: str) -> tuple[str, ...]:
 
 
 def _allows(phrase: Phrase, catalogue: Catalogue) -> Bool[np.ndarray, " track"]:
-    return np.array([label in phrase.classes for label in CLASSES])[catalogue.paths.labels]
+    return np.array([label in phrase.classes for label in CLASSES])[catalogue.trajectories.labels]
 
 
 def _needs_look(phrase: Phrase, catalogue: Catalogue) -> Bool[np.ndarray, " track"]:
     """A bare "a car" needs no look at a track that is known to be one, or known not to be."""
-    is_unsure = catalogue.columns["guessed"] | (catalogue.paths.labels == _UNKNOWN)
+    is_unsure = catalogue.columns["guessed"] | (catalogue.trajectories.labels == _UNKNOWN)
     return phrase.has_looks | (is_unsure & ~_allows(phrase, catalogue) & bool(phrase.classes))
 
 
@@ -123,7 +124,7 @@ def _fit(
     appearance: Float[np.ndarray, " seen"] | None,
     catalogue: Catalogue,
 ) -> Fit:
-    labels, guessed = catalogue.paths.labels, catalogue.columns["guessed"]
+    labels, guessed = catalogue.trajectories.labels, catalogue.columns["guessed"]
     allowed = _allows(phrase, catalogue)
     contradicts = ~allowed & bool(phrase.classes) & (labels != _UNKNOWN)
     scores = np.where(contradicts, np.where(guessed, -_CONTRADICTS_SEEN, -_CONTRADICTS_GIVEN), 0).astype(np.float32)
@@ -138,5 +139,5 @@ def _fit(
         scores += np.where(asked, matched, 0)
         judged = catalogue.looked_at[asked[catalogue.looked_at]]
         plausible[judged] = (matched[judged] > looks.NO_MATCH) & ~contradicts[judged]
-        plausible[catalogue.looked_at] &= ~naming.belie(catalogue.looks.names, phrase)
+        plausible[catalogue.looked_at] &= ~phrase_bank.belie(catalogue.looks.names, phrase)
     return Fit(scores, plausible, pace if phrase.noun == "person" else None)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from viref_jax.data.streams import Features
-from viref_jax.data.windows import Windows
-from viref_jax.search.catalogue import Catalogue
+from viref_jax.features.streams import Features
+from viref_jax.features.windows import Windows
+from viref_jax.index.catalogue import Catalogue
+from viref_jax.inference.scorer import pool, score_windows
 from viref_jax.search.estimate import Estimate
-from viref_jax.search.matching import pool, score_windows
 from viref_jax.search.pace import keeps_pace
 from viref_jax.search.query import Query
 
@@ -105,17 +105,17 @@ class Ranking:
         return pairs[np.cumsum(counts) - counts < max(counts.sum() // size, 1) * size]
 
     def _score_windows(self, windows: Windows) -> Float[np.ndarray, " window"]:
-        paths, stores = self._catalogue.paths, self._catalogue.stores
+        trajectories, stores = self._catalogue.trajectories, self._catalogue.stores
         # Each video has its own store of pixel features, while boxes are read in one go.
-        videos = paths.video[windows.tracks[:, 0]] * bool(stores)
+        videos = trajectories.video[windows.tracks[:, 0]] * bool(stores)
         scores = np.empty(len(videos), np.float32)
         for video in np.unique(videos):
-            features, part = Features(paths, stores.get(paths.videos[video].name)), videos == video
+            features, part = Features(trajectories, stores.get(trajectories.videos[video].name)), videos == video
             wordings = score_windows(self._query.model, features, windows.take(part), self._query.texts)
             scores[part] = np.logaddexp.reduce(wordings, axis=0)
         for fit, tracks in zip(self._query.roles, windows.tracks.T, strict=False):
             if fit.pace:
-                scores += np.log(keeps_pace(fit.pace, paths, tracks, windows.start, windows.end))
+                scores += np.log(keeps_pace(fit.pace, trajectories, tracks, windows.start, windows.end))
         return scores
 
     def _beforehand(self, rows: Int[np.ndarray, " n"]) -> Float[np.ndarray, " n"] | int:

@@ -15,11 +15,11 @@ import jax
 import numpy as np
 from etils import epath
 
-from viref_jax import devices
 from viref_jax.errors import InputError
-from viref_jax.files import read_manifest, write_manifest
 from viref_jax.models.arrays import read_arrays, write_arrays
 from viref_jax.models.network import Network
+from viref_jax.runtime import devices
+from viref_jax.runtime.files import read_manifest, write_manifest
 from viref_jax.training.progress import Progress
 from viref_jax.training.step import TrainState
 

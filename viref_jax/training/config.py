@@ -9,13 +9,13 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
-from viref_jax.data.augmentation import Augmentation
-from viref_jax.data.batches import Batching
-from viref_jax.data.windows import Sampling
 from viref_jax.errors import InputError
+from viref_jax.features.windows import Sampling
 from viref_jax.models.folder import Wording
 from viref_jax.models.network import Architecture
 from viref_jax.models.viref import KINDS
+from viref_jax.training.augmentation import Augmentation
+from viref_jax.training.batches import Batching
 from viref_jax.training.losses import Objective
 from viref_jax.training.step import Optimiser
 

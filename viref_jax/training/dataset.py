@@ -7,17 +7,17 @@ from typing import NamedTuple
 from etils import epath
 from ml_collections import ConfigDict
 
-from viref_jax import devices
 from viref_jax.data.examples import Examples, hold_out, listed_pairs, resolve, without_tracks
 from viref_jax.data.expressions import Expression, read_expressions
-from viref_jax.data.streams import Features, tables_of
 from viref_jax.errors import InputError
-from viref_jax.features.backbones import Backbones
+from viref_jax.features.extractors import Backbones
 from viref_jax.features.prepare import prepare_store
 from viref_jax.features.store import MANIFEST, Store
-from viref_jax.footage.discovery import find_videos
-from viref_jax.footage.source import Recording, Source, find_recordings
+from viref_jax.features.streams import Features, tables_of
 from viref_jax.models.folder import load_model
+from viref_jax.runtime import devices
+from viref_jax.tracks.discovery import find_videos
+from viref_jax.tracks.source import Recording, Source, find_recordings
 from viref_jax.training.words import word_files
 
 
@@ -99,14 +99,14 @@ class Data:
             )
             devices.barrier("prepared")
         store = Store(self._directory)
-        paths = store.paths(self._names)
-        examples = {split: resolve(rows, paths) for split, rows in self._splits.items()}
+        trajectories = store.trajectories(self._names)
+        examples = {split: resolve(rows, trajectories) for split, rows in self._splits.items()}
         if config.data.validation == "videos":
-            held_out = hold_out(examples["train"], paths, config.data.fold, config.data.folds)
+            held_out = hold_out(examples["train"], trajectories, config.data.fold, config.data.folds)
             examples["train"], examples["validation"] = held_out
         absent = without_tracks(self._expressions, self._names)
         return Dataset(
-            Features(paths, store), examples["train"], examples.get("validation"), examples.get("test"), absent
+            Features(trajectories, store), examples["train"], examples.get("validation"), examples.get("test"), absent
         )
 
     def _find_recordings(self) -> list[Recording]:

@@ -9,10 +9,10 @@ import fsspec.config
 from etils import epath
 from ml_collections import ConfigDict
 
-from viref_jax import devices
 from viref_jax.errors import InputError
-from viref_jax.files import write_json
 from viref_jax.models.folder import MANIFEST, holds_model, load_model
+from viref_jax.runtime import devices
+from viref_jax.runtime.files import write_json
 from viref_jax.training.checkpoints import Checkpoints
 from viref_jax.training.dataset import Data, Dataset
 from viref_jax.training.setup import set_up

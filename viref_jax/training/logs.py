@@ -12,7 +12,7 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.proto.summary_pb2 import Summary
 
-from viref_jax.files import replacing
+from viref_jax.runtime.files import replacing
 from viref_jax.training.progress import Row
 from viref_jax.training.workdir import LOG, TENSORBOARD
 

@@ -15,11 +15,11 @@ import numpy as np
 from ml_collections import ConfigDict
 from tqdm import tqdm
 
-from viref_jax import devices
-from viref_jax.data.batches import Batch, Batches
 from viref_jax.errors import InputError
 from viref_jax.models.folder import Model, holds_model, save_model
-from viref_jax.prefetch import prefetch
+from viref_jax.runtime import devices
+from viref_jax.runtime.prefetch import prefetch
+from viref_jax.training.batches import Batch, Batches
 from viref_jax.training.checkpoints import Checkpoint, Checkpoints
 from viref_jax.training.logs import Logs
 from viref_jax.training.progress import Progress

@@ -9,9 +9,9 @@ import optax
 from jax import Array
 from jaxtyping import Float, Key
 
-from viref_jax.data.batches import Batch
 from viref_jax.models.layers import Noise, fold, fold_each
 from viref_jax.models.network import Encoding, Network
+from viref_jax.training.batches import Batch
 
 _TEMPERATURE = 3.0  # of distillation; softens the choice, so that the order of the losing candidates counts too
 

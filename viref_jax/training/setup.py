@@ -7,17 +7,17 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from ml_collections import ConfigDict
 
-from viref_jax.data.augmentation import Augmentation, mirrored
-from viref_jax.data.batches import Batches, Batching
 from viref_jax.data.examples import Examples
 from viref_jax.data.phrases import parse
-from viref_jax.data.streams import tables_of
-from viref_jax.data.vocabulary import Vocabulary, split
-from viref_jax.data.windows import Sampling, cut
 from viref_jax.errors import InputError
+from viref_jax.features.streams import tables_of
+from viref_jax.features.windows import Sampling, cut
+from viref_jax.language.vocabulary import Vocabulary, split
 from viref_jax.models.folder import Model, Wording
 from viref_jax.models.network import Architecture
 from viref_jax.models.viref import build
+from viref_jax.training.augmentation import Augmentation, mirrored
+from viref_jax.training.batches import Batches, Batching
 from viref_jax.training.dataset import Dataset
 from viref_jax.training.losses import Objective
 from viref_jax.training.step import Optimiser, Trainer
@@ -60,7 +60,7 @@ def _untrained_model(config: ConfigDict, dataset: Dataset) -> Model:
     sampling, wording = Sampling(**config.sampling), Wording(**config.wording)
     vocabulary = _vocabulary(config, dataset.train)
     vectors = vocabulary.read_vectors(word_files(config)["vectors"]) if config.words.vectors else None
-    widths = features.widths(streams, cut(features.paths, dataset.train.pairs[:1], sampling))
+    widths = features.widths(streams, cut(features.trajectories, dataset.train.pairs[:1], sampling))
     sizes = dict(config.model) | ({} if vectors is None else {"word_size": vectors.shape[1]})
     shape = Architecture(**sizes, widths=widths, words=len(vocabulary), frozen_words=vectors is not None)
     network = build(shape, config.seed)

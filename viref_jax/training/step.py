@@ -11,8 +11,8 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, Int
 
-from viref_jax.data.batches import Batch
 from viref_jax.models.network import Network
+from viref_jax.training.batches import Batch
 from viref_jax.training.losses import Mean, Objective, losses, total_loss
 
 

@@ -7,11 +7,11 @@ import numpy as np
 from jax import Array
 from jaxtyping import Float
 
-from viref_jax.data.batches import Batch
 from viref_jax.errors import InputError
 from viref_jax.inference.tiles import exact_products
 from viref_jax.models.folder import Model, load_model
 from viref_jax.models.network import Network
+from viref_jax.training.batches import Batch
 from viref_jax.training.losses import rate_candidates
 
 

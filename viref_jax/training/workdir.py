@@ -10,10 +10,10 @@ import filelock
 from etils import epath
 from ml_collections import ConfigDict
 
-from viref_jax import devices
 from viref_jax.errors import InputError
-from viref_jax.files import read_manifest, replacing, write_manifest
 from viref_jax.models.arrays import in_bucket
+from viref_jax.runtime import devices
+from viref_jax.runtime.files import read_manifest, replacing, write_manifest
 from viref_jax.training.config import flatten
 
 VERSION = 1

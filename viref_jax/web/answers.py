@@ -12,13 +12,13 @@ import numpy as np
 from cachetools import LRUCache, cached
 
 from viref_jax.errors import InputError
-from viref_jax.footage.scene import CLASSES, TrackId
+from viref_jax.index.reader import Index
 from viref_jax.render.clips import clip
 from viref_jax.render.drawing import still
 from viref_jax.render.moments import Moment, boxes_at, shown_span
-from viref_jax.search.describing import Description, describe
-from viref_jax.search.finding import Match
-from viref_jax.search.index import Index
+from viref_jax.search.description import Description, describe
+from viref_jax.search.engine import Found, Match, search_catalogue
+from viref_jax.tracks.scene import CLASSES, TrackId
 
 _OPEN_VIDEOS = 16
 _SEARCHES = 128
@@ -54,7 +54,7 @@ class Answers:
     def warm_up(self) -> None:
         """Compiles and loads what the first requests would wait for."""
         try:
-            matches = [match for sentence in _WARM_UP for match in self._index.search(sentence, 1).matches]
+            matches = [match for sentence in _WARM_UP for match in self._find(sentence, 1).matches]
             if matches:
                 self.describe(matches[0].video, matches[0].main, None, 1)
         except InputError as error:
@@ -77,21 +77,24 @@ class Answers:
 
     def tracks(self, span: Span) -> dict[str, Any]:
         moment = self._moment(span)
-        paths, times, present = moment.paths, moment.ticks(), moment.present()
+        trajectories, times, present = moment.trajectories, moment.ticks(), moment.present()
         tracks = [
             {
-                "id": paths.ids[track],
-                "label": CLASSES[paths.labels[track]],
+                "id": trajectories.ids[track],
+                "label": CLASSES[trajectories.labels[track]],
                 "boxes": [None if np.isnan(box[0]) else box for box in boxes.round(1).tolist()],
-                "describe": f"api/describe?{urlencode({'video': span.video, 'main': paths.ids[track]})}",
+                "describe": f"api/describe?{urlencode({'video': span.video, 'main': trajectories.ids[track]})}",
             }
-            for track, boxes in zip(present, boxes_at(paths, present, times), strict=True)
+            for track, boxes in zip(present, boxes_at(trajectories, present, times), strict=True)
         ]
-        _, width, height, _ = paths.videos[0]
+        _, width, height, _ = trajectories.videos[0]
         return {"width": width, "height": height, "start_s": span.start, "times": times.tolist(), "tracks": tracks}
 
+    def _find(self, sentence: str, top: int) -> Found:
+        return search_catalogue(self._index.model(), sentence, self._index.catalogue, top, exact=False)
+
     def _search(self, sentence: str, top: int) -> dict[str, Any]:
-        found = self._index.search(sentence, top)
+        found = self._find(sentence, top)
         return {"results": [_linked(match) for match in found.matches], "unused": found.unused}
 
     def _thumbnail(self, span: Span) -> bytes:
@@ -101,11 +104,11 @@ class Answers:
 
     def _moment(self, span: Span) -> Moment:
         footage = self._footage(span.video)
-        paths = footage.features.paths
-        marked = tuple(paths.find(span.video, id_) for id_ in span.marked)
-        if span.start > (last := paths.spans.max(initial=0)):
+        trajectories = footage.features.trajectories
+        marked = tuple(trajectories.find(span.video, id_) for id_ in span.marked)
+        if span.start > (last := trajectories.spans.max(initial=0)):
             raise InputError(f"start is {span.start:g}, but the tracks of {span.video} end at {last:.1f} seconds")
-        return Moment(paths, footage.video, marked, span.start, span.end)
+        return Moment(trajectories, footage.video, marked, span.start, span.end)
 
 
 def _remembering(make: Callable[[Span], bytes], size: int) -> Callable[[Span], bytes]:

@@ -15,8 +15,8 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from viref_jax.allocator import release_freed_memory
 from viref_jax.errors import InputError
+from viref_jax.runtime.allocator import release_freed_memory
 from viref_jax.web import parameters
 from viref_jax.web.answers import Answers
 

@@ -3,8 +3,8 @@
 from starlette.datastructures import QueryParams
 
 from viref_jax.errors import InputError
-from viref_jax.footage.scene import TrackId, parse_track_id
 from viref_jax.render.moments import LONGEST
+from viref_jax.tracks.scene import TrackId, parse_track_id
 from viref_jax.web.answers import Span
 
 MAX_CHARACTERS = 1000

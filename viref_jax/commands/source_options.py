@@ -1,0 +1,81 @@
+"""The command-line flags that name footage. Importing this loads no reader, so that `--help` stays quick."""
+
+import argparse
+import dataclasses
+import re
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from viref_jax.errors import InputError
+
+if TYPE_CHECKING:
+    from viref_jax.tracks.source import Source
+
+
+def add_source_options(parser: argparse._ActionsContainer) -> None:
+    add = parser.add_argument
+    add(
+        "--tracks",
+        type=Path,
+        metavar="FILE_OR_DIR",
+        help="a tracker's output or annotations, or a folder of them: MOTChallenge, VIRAT, KITTI, CVAT for video, "
+        "ILSVRC, Ultralytics labels, or a CSV with a header; the format is recognised from the file",
+    )
+    add(
+        "--video",
+        type=Path,
+        metavar="FILE_OR_DIR",
+        help="the video or folder of numbered frames that was tracked, or a folder of videos named like the track "
+        "files; it gives appearance, frame size and frame rate",
+    )
+    add(
+        "--metadata",
+        type=Path,
+        metavar="CSV",
+        help="a table of video,width,height,fps for tracks without video (default: videos.csv in the tracks folder)",
+    )
+    add("--fps", type=_rate, metavar="N", help="frames a second, such as 25 or 30000/1001, where no video tells it")
+    add("--size", type=_size, metavar="WxH", help="the frame size, such as 1920x1080, where no video tells it")
+    add("--label", metavar="CLASS", help="the class of tracks whose file gives none, such as person or car")
+    add(
+        "--classes",
+        metavar="coco|mot|FILE",
+        help="what class numbers in the tracks mean: COCO's 80, MOT17's, or a file with one name a line, from 0",
+    )
+    add(
+        "--first-frame",
+        type=int,
+        metavar="N",
+        help="the tracks' number for the video's first frame (default: 0 or 1, as the format has it)",
+    )
+    add(
+        "--track-size",
+        type=_size,
+        metavar="WxH",
+        help="the resolution that the tracker saw, if it is not the video's; the boxes are scaled to fit",
+    )
+
+
+def source_from(namespace: argparse.Namespace) -> "Source | None":
+    from viref_jax.tracks.source import Source
+
+    values = {field.name: getattr(namespace, field.name) for field in dataclasses.fields(Source)}
+    if values["tracks"] is not None:
+        return Source(**values)
+    if given := [name for name, value in values.items() if value is not None]:
+        raise InputError(f"--{given[0].replace('_', '-')} needs --tracks, a tracker's output for the video")
+    return None
+
+
+def _size(text: str) -> tuple[int, int]:
+    if match := re.fullmatch(r"\s*([0-9]+)\s*[xX\u00d7*,:]\s*([0-9]+)\s*", text):
+        return int(match[1]), int(match[2])
+    raise argparse.ArgumentTypeError(f"expected width and height such as 1920x1080, not {text!r}")
+
+
+def _rate(text: str) -> float:
+    try:
+        return float(Fraction(text)) if "/" in text else float(text)
+    except (ValueError, ArithmeticError):
+        raise argparse.ArgumentTypeError(f"expected a number such as 29.97 or 30000/1001, not {text!r}") from None

@@ -1,0 +1,83 @@
+"""Everything that a sentence could mean in one video, with all that is known of it before the sentence is.
+
+A candidate is an ordered pair of tracks that overlap in time. A track paired with itself stands for the object alone.
+"""
+
+import dataclasses
+from typing import NamedTuple
+
+import jax
+import numpy as np
+from jaxtyping import Float, Int, Int8
+
+from viref_jax.features.streams import Features
+from viref_jax.features.windows import Pairs, Windows, cut, overlapping_pairs
+from viref_jax.inference.scorer import batches, pool
+from viref_jax.inference.tiles import over_tiles
+from viref_jax.models.folder import Model
+from viref_jax.models.network import Encoding
+
+SKETCH_SCALE = 127
+_PAIRS_AT_ONCE = 1 << 16
+_TILE = 128
+
+
+class Candidates(NamedTuple):
+    """Each candidate's windows lie side by side, in the candidates' order."""
+
+    pairs: Pairs
+    counts: Int[np.ndarray, " pair"]  # of windows
+    ceilings: Float[np.ndarray, " pair"]  # priors and nearness, pooled; a sentence only takes away from it
+    moments: Float[np.ndarray, "window 2"]  # start and end, in seconds
+    samples: Int[np.ndarray, " window"]
+    priors: Float[np.ndarray, " window"]  # the model's log prior, which is part of its every score
+    nearness: Float[np.ndarray, " window"]  # nats, at most 0
+    sketches: Int8[np.ndarray, "window hidden"]  # the encoder's last state, coarsely
+
+
+def list_candidates(model: Model, features: Features) -> Candidates:
+    """`features` holds one video."""
+    tracks = np.arange(len(features.trajectories.ids))
+    pairs = overlapping_pairs(features.trajectories, 0)
+    # An object alone has no closest approach, so its windows cover all of its track.
+    tiling = dataclasses.replace(model.sampling, stretch=model.sampling.seconds)
+    alone = np.stack([tracks, tracks], axis=1)
+    parts = [_none(model)]
+    for chosen, sampling in ((pairs, model.sampling), (alone, tiling)):
+        for first in range(0, len(chosen), _PAIRS_AT_ONCE):
+            parts.append(
+                _encode(model, features, cut(features.trajectories, chosen[first : first + _PAIRS_AT_ONCE], sampling))
+            )
+    return Candidates(*(np.concatenate(column, dtype=column[0].dtype) for column in zip(*parts, strict=True)))
+
+
+def _none(model: Model) -> Candidates:
+    return Candidates(
+        pairs=np.empty((0, 2), np.int32),
+        counts=np.empty(0, np.int32),
+        ceilings=np.empty(0, np.float32),
+        moments=np.empty((0, 2), np.float64),
+        samples=np.empty(0, np.int32),
+        priors=np.empty(0, np.float32),
+        nearness=np.empty(0, np.float32),
+        sketches=np.empty((0, model.network.shape.hidden), np.int8),
+    )
+
+
+def _encode(model: Model, features: Features, windows: Windows) -> Candidates:
+    def fetch(pairs: Encoding) -> tuple[np.ndarray, np.ndarray]:
+        return jax.device_get((pairs.related, pairs.state.h[-1]))
+
+    priors = np.empty(len(windows.pair), np.float32)
+    sketches = np.empty((len(priors), model.network.shape.hidden), np.int8)
+    for part, batch in batches(model, features, windows):
+        related, states = over_tiles(model.network, batch, _TILE, fetch)
+        priors[part] = -np.logaddexp(0, -related)
+        sketches[part] = np.rint(SKETCH_SCALE * np.tanh(states))
+    firsts = windows.firsts()
+    pairs, counts = windows.tracks[firsts], np.diff(firsts, append=len(priors))
+    # The benchmark's writers were shown their pairs, some far apart. Who searches for a pair means one that meets.
+    nearness = np.where(np.not_equal(*windows.tracks.T), -np.log1p(windows.distance**2), 0).astype(np.float32)
+    ceilings = np.where(pairs[:, 0] == pairs[:, 1], 0, pool((priors + nearness)[None], windows)[0])
+    moments = np.stack([windows.start, windows.end], axis=1)
+    return Candidates(pairs, counts, ceilings, moments, windows.samples, priors, nearness, sketches)

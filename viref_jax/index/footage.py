@@ -1,0 +1,87 @@
+"""One video as searching and describing see it: its tracks' features and, where there are pixels, their looks."""
+
+import dataclasses
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from viref_jax.backbones import siglip
+from viref_jax.errors import InputError
+from viref_jax.features.streams import Features, tables_of
+from viref_jax.index import phrase_bank
+from viref_jax.index.cache import Arrays, remembered
+from viref_jax.index.looks import Looks, observe
+from viref_jax.models.folder import Model
+from viref_jax.tracks.scene import CLASSES, Scene
+from viref_jax.tracks.trajectories import Trajectories
+
+if TYPE_CHECKING:
+    from viref_jax.tracks.source import Recording
+
+_LOOKS_VERSION = 1  # raise it when `observe` changes, so that cached looks are made again
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, eq=False)
+class Footage:
+    name: str
+    features: Features  # of this one video, with the classes that were seen where the file gave none
+    video: Path | None = None
+    looks: Looks | None = None
+    image_model: str | None = None  # the one that made `looks`
+    guessed: frozenset[int] = frozenset()  # the tracks whose class was seen, not given
+
+
+def image_model_of(choice: str | Path | None) -> str | None:
+    """What a user's choice of image-text model means from any working folder. None stands for no appearance."""
+    if choice is None or str(choice).casefold() == "none":
+        return None
+    folder = Path(choice).expanduser()
+    return str(folder.resolve()) if folder.exists() else str(choice)
+
+
+def read_footage(model: Model, source: "Recording | Scene", appearance: str | None = siglip.DEFAULT) -> Footage:
+    """`appearance` is the image-text model that looks at the video, if there is one; None leaves looks out."""
+    scene = source if isinstance(source, Scene) else source.read()
+    features = Features(Trajectories.of(scene))
+    if tables_of(model.streams):
+        features = _with_pixels(model, source, features.trajectories)
+    if scene.video is None or appearance is None or not scene.tracks:
+        return Footage(scene.name, features, scene.video)
+
+    looks = _looks(scene, None if isinstance(source, Scene) else source.fingerprint(), appearance)
+    labels = np.array([CLASSES.index(label) for label in looks.labels], np.int64)
+    guessed = frozenset(np.flatnonzero(labels != features.trajectories.labels).tolist())
+    features = Features(dataclasses.replace(features.trajectories, labels=labels), features.store)
+    return Footage(scene.name, features, scene.video, looks, appearance, guessed)
+
+
+def _with_pixels(model: Model, source: "Recording | Scene", trajectories: Trajectories) -> Features:
+    from viref_jax.features.windows import overlapping_pairs
+    from viref_jax.index.model_features import read_features
+
+    if isinstance(source, Scene) or source.video is None:
+        raise InputError(f"{source.name}: this model reads pixels; give it a track file and its video (--video)")
+    pairs = [
+        (trajectories.ids[main], trajectories.ids[context]) for main, context in overlapping_pairs(trajectories, 0)
+    ]
+    return read_features(model, [source], {source.name: [*pairs, *((id_, id_) for id_ in trajectories.ids)]})
+
+
+def _looks(scene: Scene, fingerprint: str | None, image_model: str) -> Looks:
+    """Looking can take as long as the video plays, so it is done once for files, which have a fingerprint."""
+
+    def look() -> Arrays:
+        _log.info("Looking at the %d tracks of %s", len(scene.tracks), scene.name)
+        return {name: np.asarray(values) for name, values in vars(observe(scene, image_model)).items()}
+
+    seen = (
+        remembered("looks", image_model, (_LOOKS_VERSION, fingerprint, phrase_bank.BANK), look)
+        if fingerprint
+        else look()
+    )
+    return Looks(seen["embeddings"], seen["baselines"], tuple(seen["labels"].tolist()), tuple(seen["names"].tolist()))

@@ -1,0 +1,1 @@
+"""Sentences: their words, objects and clauses."""

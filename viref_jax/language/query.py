@@ -1,0 +1,89 @@
+"""What is asked: objects, and a condition on them. A sentence is parsed into this, and programs can build it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+from viref_jax.tracks.scene import TrackId
+
+MAX_OBJECTS = 4
+
+Superlative: TypeAlias = Literal[
+    "fastest", "slowest", "first", "last", "nearest", "farthest", "leftmost", "rightmost", "longest", "shortest"
+]
+
+
+class Range(NamedTuple):
+    """Both ends are included."""
+
+    low: float = 0.0
+    high: float = math.inf
+
+
+@dataclass(frozen=True)
+class Object:
+    """One tracked object, a group of them, or a named place."""
+
+    noun: str = "object"  # singular: "person", "woman", "van"; of a place, its name
+    looks: Sequence[str] = ()  # what only pixels show: "red", "in a blue jacket", "with a backpack"
+    not_looks: Sequence[str] = ()  # the same, denied: "without a backpack" gives "with a backpack"
+    id: TrackId | None = None
+    group: Range | None = None  # the number of members, if it stands for several that keep together
+    is_place: bool = False  # a zone or a line
+
+
+@dataclass(frozen=True)
+class Clause:
+    """A relation of one, two or three objects, which are given by their positions in `Query.objects`."""
+
+    relation: str  # a name in the table of relations; "" for a wording that the table lacks
+    objects: Sequence[int] = (0,)
+    seconds: Range | None = None  # how long it lasts
+    metres: Range | None = None  # between the first two objects
+    speed: Range | None = None  # of the first object, in metres a second
+    words: str = field(default="", compare=False)  # as the user wrote it
+
+
+@dataclass(frozen=True)
+class Not:
+    """Holds while its part does not. An object that only occurs inside stands for any such object."""
+
+    part: "Condition"
+    ever: bool = False  # "never": the part holds at no time
+
+
+@dataclass(frozen=True)
+class Join:
+    """Several conditions together.
+
+    "while": all at one time. "and": each at some time. "or": at least one. "then": in this order. "until": the first
+    holds up to the start of the second.
+    """
+
+    how: Literal["while", "and", "or", "then", "until"]
+    parts: Sequence["Condition"]
+
+
+Condition: TypeAlias = Clause | Not | Join
+
+
+@dataclass(frozen=True)
+class Query:
+    objects: Sequence[Object]  # the first is the main object
+    condition: Condition | None = None  # without one, the objects only have to be in view together
+    superlative: Superlative | None = None  # keeps the main object that comes first by this measure
+    counts: bool = False  # "how many"
+    unchecked: Sequence[str] = field(default=(), compare=False)  # parts of the sentence that nothing above stands for
+    corrections: Sequence[tuple[str, str]] = field(default=(), compare=False)  # (as typed, as read)
+
+
+def clauses_of(condition: Condition | None) -> Iterator[Clause]:
+    match condition:
+        case Clause():
+            yield condition
+        case Not(part):
+            yield from clauses_of(part)
+        case Join(_, parts):
+            for part in parts:
+                yield from clauses_of(part)

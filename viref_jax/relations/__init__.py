@@ -1,0 +1,1 @@
+"""What objects do, alone and in pairs, as events with a confidence."""

@@ -1,0 +1,173 @@
+"""From the files and options that a user names to recordings: each one video's tracks, with its pixels if given."""
+
+import hashlib
+import logging
+import unicodedata
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from viref_jax.errors import InputError, some_of
+from viref_jax.tracks.boxes import Size
+from viref_jax.tracks.classes import parse_label, read_class_names
+from viref_jax.tracks.cleaning import Setting, clean
+from viref_jax.tracks.discovery import TrackFiles, find_track_files, find_videos
+from viref_jax.tracks.formats import virat
+from viref_jax.tracks.metadata import check_fps, check_frame_size, read_metadata, read_sequence_info
+from viref_jax.tracks.scene import Scene
+from viref_jax.tracks.table import check_size
+from viref_jax.video.frames import frame_files
+
+_SAMPLES, _SAMPLE_BYTES = 64, 1 << 16  # of a video, for its fingerprint
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Source:
+    tracks: Path  # a file or a folder
+    video: Path | None = None  # a file, a folder of frames, or a folder of either
+    metadata: Path | None = None  # a table of video, width, height, fps
+    fps: float | None = None
+    size: tuple[int, int] | None = None  # width, height
+    label: str | None = None  # the class of tracks that have none
+    classes: str | None = None  # what class numbers mean: "coco", "mot" or a file of names
+    first_frame: int | None = None  # the tracks' number for the video's first frame, if not the format's own
+    track_size: tuple[int, int] | None = None  # the resolution that the tracker saw, if not the video's
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    _tracks: TrackFiles
+    _setting: Setting
+
+    @property
+    def name(self) -> str:
+        return self._setting.name
+
+    @property
+    def video(self) -> Path | None:
+        return self._setting.video
+
+    def read(self) -> Scene:
+        return clean(self._tracks.read(), self._setting)
+
+    def fingerprint(self) -> str:
+        """Follows from contents and options, not from paths or dates, so it survives moving and copying."""
+        digest = hashlib.sha256(repr(replace(self._setting, origin="", video=None)).encode())
+        try:
+            for file in self._tracks.files:
+                check_size(file)
+                digest.update(f"{file.name!r}".encode() + hashlib.sha256(file.read_bytes()).digest())
+            if self.video and self.video.is_dir():
+                frames = frame_files(self.video)
+                digest.update(repr([frame.stat().st_size for frame in frames]).encode())
+                digest.update(b"".join(_sample(frame) for frame in frames[:: len(frames) // 8 + 1]))
+            elif self.video:
+                digest.update(_sample(self.video))
+        except OSError as error:
+            raise InputError(f"{error.filename}: {error.strerror}") from error
+        return digest.hexdigest()[:32]
+
+
+def find_recordings(source: Source, names: Collection[str] | None = None) -> list[Recording]:
+    """The source's recordings in order of name, or those of them that `names` holds. No boxes are read yet."""
+    options = _check_options(source)
+    videos = find_videos(Path(source.video)) if source.video else {}
+    root = Path(source.tracks)
+    found = find_track_files(root, expected={*(names or ()), *videos})
+    if not found:
+        raise InputError(f"{root}: it holds no track files in a known format")
+    table = source.metadata or (root / "videos.csv" if (root / "videos.csv").is_file() else None)
+    metadata = {_key(name): facts for name, facts in read_metadata(Path(table)).items()} if table else {}
+    wanted = None if names is None else {_key(name): name for name in names}
+    videos = {_key(name): paths for name, paths in videos.items()}
+
+    recordings: dict[str, Recording] = {}
+    for tracks in found:
+        video_paths = _videos_of(tracks, videos, alone=len(found) == 1)
+        aliases = _names_of(tracks, video_paths, alone=len(found) == 1)
+        name = aliases[0] if wanted is None else next((wanted[key] for key in aliases if key in wanted), None)
+        if name is None:
+            continue
+        if name in recordings:
+            raise InputError(
+                f"{recordings[name]._tracks.origin} and {tracks.origin} both hold tracks of {name}; "
+                "rename one, or give a folder with only one of them"
+            )
+        if len(video_paths) > 1:
+            raise InputError(f"{video_paths[0]} and {video_paths[1]} could both be the video of {name}; keep one")
+        setting = replace(options, name=name, origin=str(tracks.origin), video=next(iter(video_paths), None))
+        facts = next((metadata[key] for key in aliases if key in metadata), None)
+        recordings[name] = Recording(tracks, _with_facts(setting, facts))
+    if source.video:
+        _check_videos(Path(source.video), list(recordings.values()))
+    return [recordings[name] for name in sorted(recordings)]
+
+
+def _check_options(source: Source) -> Setting:
+    return Setting(
+        name="",
+        origin="",
+        size=None if source.size is None else check_frame_size(source.size, "--size"),
+        fps=None if source.fps is None else check_fps(source.fps, "--fps"),
+        track_size=None if source.track_size is None else check_frame_size(source.track_size, "--track-size"),
+        first_frame=source.first_frame,
+        label=parse_label(source.label) if source.label else "unknown",
+        class_names=read_class_names(str(source.classes)) if source.classes else None,
+    )
+
+
+def _key(name: str) -> str:
+    """macOS spells an accented file name with other code points than a keyboard does."""
+    return unicodedata.normalize("NFC", name)
+
+
+def _videos_of(tracks: TrackFiles, videos: Mapping[str, list[Path]], alone: bool) -> list[Path]:
+    if named := videos.get(_key(tracks.name)):
+        # ILSVRC has both frames and a video of each sequence. Boxes kept frame by frame were drawn on the frames.
+        return [path for path in named if path.is_dir() == tracks.origin.is_dir()] or named
+    every = [path for paths in videos.values() for path in paths] if alone or tracks.is_nameless else []
+    if alone and len(every) == 1:
+        return every
+    return [path for path in every if tracks.is_nameless and path.parent.resolve() == tracks.origin.parent.resolve()]
+
+
+def _names_of(tracks: TrackFiles, videos: Sequence[Path], alone: bool) -> list[str]:
+    """A recording's name, then others by which a table of expressions or metadata may mean it."""
+    of_video = [video.stem for video in videos if video.is_file()]
+    if tracks.is_nameless:
+        names = [*of_video, tracks.name] if alone else [tracks.name]
+        return [_key(name) for name in names + [tracks.origin.stem] * alone]
+    return [_key(name) for name in (tracks.name, *of_video)]
+
+
+def _with_facts(setting: Setting, facts: tuple[Size, float] | None) -> Setting:
+    """Fills in what options and video leave open: from metadata, a seqinfo.ini, or what we know of VIRAT."""
+    known = virat.scene_facts(setting.name)
+    if facts is None and setting.video and (sequence := setting.video.parent / "seqinfo.ini").is_file():
+        facts = read_sequence_info(sequence)
+    size, fps = facts or known or (None, None)
+    if setting.video is not None:
+        size, fps = None, fps if setting.video.is_dir() else None
+    return replace(setting, size=setting.size or size, fps=setting.fps or fps, may_huddle=known is not None)
+
+
+def _check_videos(path: Path, recordings: Sequence[Recording]) -> None:
+    lacking = [recording.name for recording in recordings if recording.video is None]
+    listed = some_of(lacking, 5)
+    if lacking and len(lacking) == len(recordings):
+        raise InputError(f"{path}: no video there is named like the tracks ({listed}); give each its track file's name")
+    if lacking:
+        _log.warning("%s: no video for %d of the %d track files: %s", path, len(lacking), len(recordings), listed)
+
+
+def _sample(path: Path) -> bytes:
+    """A digest of a file's length and of pieces spread over it: of all of it, if it is small."""
+    size = path.stat().st_size
+    digest = hashlib.sha256(str(size).encode())
+    with path.open("rb") as file:
+        for start in (*range(0, size, max(_SAMPLE_BYTES, size // _SAMPLES)), max(0, size - _SAMPLE_BYTES)):
+            file.seek(start)
+            digest.update(file.read(_SAMPLE_BYTES))
+    return digest.digest()

@@ -1,0 +1,1 @@
+"""Decoding video: frames, time and colour."""

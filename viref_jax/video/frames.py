@@ -1,0 +1,100 @@
+"""Pictures from a video file or a folder of numbered frames. Frames count from 0, in the order they are shown."""
+
+import functools
+import itertools
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, UInt8
+
+from viref_jax.errors import InputError
+
+_SUFFIXES = ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .ts .mts .m2ts .wmv .asf .flv .ogv .3gp .mxf .h264 .y4m"
+VIDEO_SUFFIXES = frozenset(_SUFFIXES.split())
+_FRAME_NAME = re.compile(r"(?!\.)(.*?)([0-9]+)\.(?:jpe?g|png|bmp|tiff?|webp|ppm|pgm)", re.IGNORECASE)
+
+
+class VideoInfo(NamedTuple):
+    width: int  # of the upright picture
+    height: int
+    fps: float | None  # the mean rate; None for a folder of frames
+    frames: int
+    timestamps: Float[np.ndarray, " frame"] | None = None  # seconds from the first frame, where the rate varies
+
+
+def probe(path: Path) -> VideoInfo:
+    """Reads a video's size and timing, decoding only its first picture."""
+    if path.is_dir():
+        files = frame_files(path)
+        height, width, _ = _read_picture(files[0]).shape
+        return VideoInfo(width, height, None, len(files))
+    from viref_jax.video import decoding
+
+    timeline = decoding.timeline_of(path)
+    return VideoInfo(*timeline.upright_size, timeline.fps, timeline.frames, timeline.timestamps)
+
+
+def read_frames(path: Path, numbers: Iterable[int]) -> Iterator[tuple[int, UInt8[np.ndarray, "height width 3"]]]:
+    """Yields the frames with these numbers, which must rise, as upright RGB."""
+    info = probe(path)
+    wanted = _checked(numbers, path, info.frames)
+    if not path.is_dir():
+        from viref_jax.video import decoding
+
+        yield from decoding.decode(path, wanted)
+        return
+    files = frame_files(path)
+    for number in wanted:
+        picture = _read_picture(files[number])
+        if picture.shape[:2] != (info.height, info.width):
+            raise InputError(f"{files[number]}: its size differs from the first frame's {info.width}x{info.height}")
+        yield number, picture
+
+
+def is_frame_name(name: str) -> bool:
+    return _FRAME_NAME.fullmatch(name) is not None
+
+
+def frame_files(folder: Path) -> tuple[Path, ...]:
+    return _frame_files(folder.absolute(), folder.stat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=4)
+def _frame_files(folder: Path, _changed: int) -> tuple[Path, ...]:
+    matches = [match for file in folder.iterdir() if (match := _FRAME_NAME.fullmatch(file.name))]
+    matches.sort(key=lambda match: int(match[2]))
+    if not matches:
+        raise InputError(f"{folder}: it holds no numbered frames, such as 000001.jpg")
+    for before, after in itertools.pairwise(matches):
+        if before[1] != after[1] or int(after[2]) != int(before[2]) + 1:
+            raise InputError(
+                f"{folder}: {after[0]} follows {before[0]}, but the frames of one video must be numbered without gaps"
+            )
+    return tuple(folder / match[0] for match in matches)
+
+
+def _checked(numbers: Iterable[int], path: Path, length: int) -> Iterator[int]:
+    last = -1
+    for number in map(int, numbers):
+        if number <= last:
+            raise ValueError(f"frame numbers must rise from 0, but {number} follows {last}")
+        if number >= length:
+            raise InputError(f"{path}: frame {number} is wanted, but it has {length} frames; it is cut off or changed")
+        yield number
+        last = number
+
+
+def _read_picture(path: Path) -> UInt8[np.ndarray, "height width 3"]:
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(path) as image:
+            ImageOps.exif_transpose(image, in_place=True)
+            if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip rather than scale
+                return np.repeat((np.asarray(image) >> 8).astype(np.uint8)[..., None], 3, axis=-1)
+            return np.array(image.convert("RGB"))
+    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError) as error:
+        raise InputError(f"{path}: this picture cannot be read ({error})") from error
