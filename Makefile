@@ -19,7 +19,7 @@ demo-picture: $(VENV)/.run
 
 # The main job, from track files to results.json, on made-up scenes.
 demo-train: $(VENV)/.run
-	$(BIN)/python -m tools.write_sample $(SAMPLE)/data
+	$(BIN)/python -m tools.release.write_sample $(SAMPLE)/data
 	$(BIN)/python -m viref_jax.main --config configs/boxes.py --workdir $(SAMPLE)/run --config.data.root=$(SAMPLE)/data \
 		--config.train.steps=300 --config.train.check_every=100 $(ARGS)
 

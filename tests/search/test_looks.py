@@ -7,7 +7,6 @@ import numpy as np
 import platformdirs
 import pytest
 
-from tools.compare_pets import listed_questions
 from viref_jax.backbones import siglip
 from viref_jax.data.phrases import parse
 from viref_jax.index import footage
@@ -71,10 +70,12 @@ def test_whole_sentences_find_their_pairs(model, pets, real_data, monkeypatch):
     scene, looks = pets
     monkeypatch.setattr(footage, "observe", lambda *_: looks)
     seen = footage.read_footage(model, scene)
+    with (real_data / "pets09" / "queries.csv").open() as file:
+        _, *rows = csv.reader(file)
     hits = np.array(
         [
-            [match[1:3] in right for match in find(model, sentence, [seen], 3).matches]
-            for sentence, right in listed_questions(real_data / "pets09" / "queries.csv").items()
+            [f"{match[1]}:{match[2]}" in right.split() for match in find(model, sentence, [seen], 3).matches]
+            for sentence, right in rows
         ]
     )
     assert hits[:, 0].mean() >= 0.75

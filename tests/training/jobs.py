@@ -22,7 +22,6 @@ import jax
 import numpy as np
 
 from tests.training import bucket
-from tools.kill_and_resume import IMPORTS
 from viref_jax.main import main
 from viref_jax.runtime import devices
 from viref_jax.tracks.source import Recording
@@ -32,7 +31,8 @@ from viref_jax.training.signals import Signals
 
 TINY = Path(__file__).with_name("tiny.py")
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload([*IMPORTS, "viref_jax.evaluation.protocols", "viref_jax.render.curves"])
+_IMPORTS = ["viref_jax.training.job", "viref_jax.training.loop", "orbax.checkpoint", "tensorflow_datasets"]
+_CONTEXT.set_forkserver_preload([*_IMPORTS, "viref_jax.evaluation.protocols", "viref_jax.render.curves"])
 
 
 class Ended(NamedTuple):
@@ -69,6 +69,12 @@ class Launcher:
         shared = {"JAX_COORDINATOR_ADDRESS": address, "JAX_COORDINATOR_BIND_ADDRESS": address}
         processes = [self._start(words, mishaps[n], 2, shared | {"VIREF_PROCESS": f"{n}/2"}) for n in (0, 1)]
         return [_wait(processes[0]), _wait(processes[1], 0 if second_hangs else 600)]
+
+
+def outcome(workdir):
+    """The log, and the manifests with digests of the model's and the last checkpoint's arrays."""
+    (last,) = workdir.glob(f"checkpoints/step-{checkpoints(workdir)[-1]}-*/checkpoint.json")
+    return [path.read_bytes() for path in (workdir / "model.json", workdir / "log.jsonl", last)]
 
 
 def rows(workdir):

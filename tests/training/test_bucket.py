@@ -3,8 +3,7 @@ import signal
 from functools import partial
 
 from tests.training.bucket import download
-from tests.training.jobs import checkpoints, signal_at
-from tools.kill_and_resume import outcome
+from tests.training.jobs import checkpoints, outcome, signal_at
 from viref_jax.models.folder import load_model
 
 

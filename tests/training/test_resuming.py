@@ -4,8 +4,7 @@ from functools import partial
 
 import pytest
 
-from tests.training.jobs import checkpoints, kill_at_change, limit_files, poison_from, signal_at, signal_in
-from tools.kill_and_resume import outcome
+from tests.training.jobs import checkpoints, kill_at_change, limit_files, outcome, poison_from, signal_at, signal_in
 from viref_jax.models.folder import load_model
 
 

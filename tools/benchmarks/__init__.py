@@ -1,1 +1,1 @@
-"""The workloads, PyTorch baselines and measurements of `tools/benchmark.py`."""
+"""Measures speed and memory. Also holds the workloads and PyTorch baselines of `tools/benchmark.py`."""

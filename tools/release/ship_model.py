@@ -1,11 +1,11 @@
 """Makes the package's default model from configs/boxes.py: trains its teachers, distils them, and copies the student.
 
-python -m tools.ship_model --workdir RUNS --config.data.root=DATA
+python -m tools.release.ship_model --workdir RUNS --config.data.root=DATA
 """
 
 import argparse
 
-from tools.trials import Trials
+from tools.accuracy.trials import Trials
 from viref_jax.models.folder import SHIPPED, load_model, save_model
 
 

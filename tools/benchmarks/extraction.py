@@ -1,6 +1,6 @@
 """Times the extraction of VIREF's streams against plain PyTorch on the same video, weights and inputs.
 
-    python -m tools.benchmark_extraction PETS09/gt.txt PETS09/vtest.avi [--seconds 10]
+    python -m tools.benchmarks.extraction PETS09/gt.txt PETS09/vtest.avi [--seconds 10]
 
 Both times count loading the weights, decoding, cutting and the network. Ours also counts compiling.
 """
@@ -14,8 +14,8 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch import nn
 
-from tests.backbones.backbone_files import relative_error, torch_vgg16
 from viref_jax.backbones.vgg16 import VGG16
 from viref_jax.features.extraction import extract
 from viref_jax.features.extractors import vgg16_weights
@@ -25,6 +25,8 @@ from viref_jax.tracks.source import Source, find_recordings
 
 TABLES: dict[str, set[tuple[int, int]]] = {table: set() for table in ("crop", "mask", "frame", "blank")}
 TORCH_BATCH = 16
+POOLED = (2, 4, 7, 10, 13)  # the convolutions that a pooling follows
+MEAN, DEVIATION = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])[..., None, None]
 
 Features = dict[tuple[str, int, int], np.ndarray]  # by table, owner and index
 
@@ -35,12 +37,19 @@ def with_jax(scene: Scene, weights: str) -> Features:
     return {(table, owner, n): row for table, owner, series in records for n, row in zip(*series, strict=True)}
 
 
+@torch.inference_mode()
 def with_torch(scene: Scene, weights: str) -> Features:
-    network, inputs = torch_vgg16(vgg16_weights(weights).path), cut(scene, plan(scene, TABLES))
+    convolutions, fc1 = vgg16_weights(weights).read(kernel=(3, 3), positions=7 * 7)
+    inputs = cut(scene, plan(scene, TABLES))
     features: Features = {}
     while batch := list(itertools.islice(inputs, TORCH_BATCH)):
         shots, images = zip(*batch, strict=True)
-        features.update(zip((shot[:3] for shot in shots), network(images), strict=True))
+        x = (torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2) / 255 - MEAN) / DEVIATION
+        for number, layer in enumerate(convolutions, 1):
+            x = torch.conv2d(x, *map(torch.from_numpy, layer), padding=1).relu_()
+            x = torch.max_pool2d(x, 2) if number in POOLED else x
+        x = nn.functional.linear(x.flatten(1), *map(torch.from_numpy, fc1)).relu_()
+        features.update(zip((shot[:3] for shot in shots), x.numpy(), strict=True))
     return features
 
 
@@ -71,7 +80,7 @@ def main() -> None:
 
     ours = timed("viref-jax", with_jax, scene, options.vgg16)
     theirs = timed(f"PyTorch {torch.__version__}", with_torch, scene, options.vgg16)
-    error = relative_error(np.stack([ours[key] for key in theirs]), np.stack(list(theirs.values())))
+    error = max(np.linalg.norm(ours[key] - feature) / np.linalg.norm(feature) for key, feature in theirs.items())
     print(f"{len(theirs)} inputs; largest relative error {error:.1e}")
 
 

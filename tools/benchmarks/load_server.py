@@ -1,6 +1,6 @@
 """Starts `viref serve` on loopback, sends it rounds of requests from many clients, and prints errors and memory.
 
-    python tools/load_server.py --index INDEX
+    python -m tools.benchmarks.load_server --index INDEX
 
 Every visit is a search, its first result's thumbnail, clip and tracks, and a description. Sentences and moments all
 differ, so the caches fill and never help. Memory is read from /proc, so this needs Linux.

@@ -1,6 +1,6 @@
 """Compares the search with simpler ways of matching a sentence to a pair, on the PETS 2009 S2.L1 video.
 
-    python tools/compare_pets.py PETS09 [--model DIR] [--no-whole-sentence] [--json]
+    python -m tools.accuracy.compare_pets PETS09 [--model DIR] [--no-whole-sentence] [--json]
 
 PETS09 holds vtest.avi, its MOTChallenge gt.txt, and queries.csv with the columns expression and accepted_pairs.
 A second set of sentences differs only in the relation. It is model-labelled: who wears what was read off the frames,

@@ -1,6 +1,6 @@
 """Times searches of an index, and checks that the shortlist finds what scoring every pair finds.
 
-    python tools/benchmark_search.py --data DATA [--pets PETS09] [--only speed|recall] [--model DIR] [--json]
+    python -m tools.benchmarks.search --data DATA [--pets PETS09] [--only speed|recall] [--model DIR] [--json]
 
 DATA is the unpacked benchmark. PETS09 holds gt.txt and vtest.avi; with it, whole processes are timed too.
 """

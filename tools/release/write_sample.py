@@ -1,4 +1,4 @@
-"""Writes a small made-up data set in the benchmark's layout: `python -m tools.write_sample FOLDER`."""
+"""Writes a small made-up data set in the benchmark's layout: `python -m tools.release.write_sample FOLDER`."""
 
 import argparse
 from pathlib import Path

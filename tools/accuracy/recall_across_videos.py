@@ -1,6 +1,6 @@
 """Searches one index of all the videos that a file of expressions names, and reports recall@10 beside chance.
 
-    python tools/recall_across_videos.py --data DATA [--expressions CSV] [--model DIR] [--sample N] [--json]
+    python -m tools.accuracy.recall_across_videos --data DATA [--expressions CSV] [--model DIR] [--sample N] [--json]
 
 DATA is the unpacked benchmark. Only boxes and classes are used, so a sentence fits many pairs besides its own.
 """

@@ -1,6 +1,6 @@
 """Prints the results table of docs/model.md: three models on boxes, with and without the discriminative loss.
 
-python -m tools.results_table --workdir RUNS --config.data.root=DATA
+python -m tools.accuracy.results_table --workdir RUNS --config.data.root=DATA
 """
 
 import argparse
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tools.trials import Trials
+from tools.accuracy.trials import Trials
 from viref_jax.evaluation.comprehension import interval, summarise
 from viref_jax.evaluation.protocols import Outcome, combine
 

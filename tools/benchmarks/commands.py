@@ -1,6 +1,6 @@
 """Times every command, Python call and web request on a small and a large input. See docs/speed.md.
 
-    python -m tools.benchmark_commands --data DATA --authors AUTHORS_DIR [--only prepare evaluate] [--json]
+    python -m tools.benchmarks.commands --data DATA --authors AUTHORS_DIR [--only prepare evaluate] [--json]
 
 Small is a made-up data set of 30 scenes, or one of them. Large is DATA, the unpacked benchmark, or its most crowded
 video. AUTHORS_DIR is any folder in the authors' layout; for the large import, its videos are repeated.
@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import viref_jax
-from tools.load_server import serving
+from tools.benchmarks.load_server import serving
 from viref_jax.runtime.allocator import reuse_freed_memory
 from viref_jax.sample.dataset import write_dataset
 from viref_jax.tracks.source import Source, find_recordings

@@ -1,11 +1,11 @@
 """Measures a config on whole training videos that it was not trained on. The test split is never read.
 
-python -m tools.cross_validate --workdir RUNS --config.data.root=DATA [--config.KEY=VALUE]
+python -m tools.accuracy.cross_validate --workdir RUNS --config.data.root=DATA [--config.KEY=VALUE]
 """
 
 import argparse
 
-from tools.trials import Trials
+from tools.accuracy.trials import Trials
 from viref_jax.evaluation.protocols import combine
 from viref_jax.evaluation.report import report
 

@@ -1,6 +1,6 @@
 """Kills a small training job again and again, and checks that it ends bit for bit like an unbroken one.
 
-python -m tools.kill_and_resume [--kills 20] [--seed 0]
+python -m tools.release.kill_and_resume [--kills 20] [--seed 0]
 """
 
 import argparse

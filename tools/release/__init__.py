@@ -1,0 +1,1 @@
+"""Makes the shipped model and the sample data, and checks a release."""
