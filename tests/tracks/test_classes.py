@@ -1,7 +1,7 @@
 import pytest
 
 from viref_jax.errors import InputError
-from viref_jax.tracks.classes import read_class_names
+from viref_jax.tracks.class_lists import read_class_names
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from viref_jax.tracks.scene import CLASSES
+from viref_jax.tracks.classes import CLASSES, LARGE_VEHICLES, TWO_WHEELERS
 from viref_jax.tracks.trajectories import HEIGHT, SEEN, VX, VY, WIDTH, Trajectories, X, Y
 
-_KINDS = (("person",), ("car",), ("truck", "bus", "vehicle"), ("bike", "motorcycle"), ("object",))
+_KINDS = (("person",), ("car",), LARGE_VEHICLES, TWO_WHEELERS, ("object",))
 _KIND_OF_CLASS = np.array([[name in kind for name in CLASSES] for kind in _KINDS], np.float32)
 _REACH = 4.0  # seconds before and after a sample over which travel is measured; tells "parked" from "waiting"
 

@@ -9,6 +9,7 @@ from jaxtyping import Bool, Float
 
 from viref_jax.data.phrases import Phrase, with_article
 from viref_jax.language.lexicon import COLOURS, NOUNS
+from viref_jax.tracks.classes import MOTOR_VEHICLES, class_of
 
 # The probability that a choice needs before it is said.
 _SURE_OF_CLASS = 0.7
@@ -16,26 +17,13 @@ _SURE_OF_COLOUR = 0.6
 _SURE_OF_GARMENT = 0.7
 _SURE_OF_OUTERWEAR = 0.8
 
-# Each plain noun, with its class and the words that stand for it in the bank.
-_KINDS = {
-    "person": ("person", ("person", "man", "woman", "pedestrian")),
-    "car": ("car", ("car", "parked car", "hatchback")),
-    "van": ("vehicle", ("van",)),
-    "truck": ("truck", ("truck",)),
-    "bus": ("bus", ("bus",)),
-    "tractor": ("vehicle", ("tractor",)),
-    "plane": ("vehicle", ("plane",)),
-    "boat": ("vehicle", ("boat",)),
-    "bike": ("bike", ("bicycle",)),
-    "motorcycle": ("motorcycle", ("motorcycle",)),
-    "dog": ("animal", ("dog",)),
-    "cat": ("animal", ("cat",)),
-    "horse": ("animal", ("horse",)),
-    "bird": ("animal", ("bird",)),
-    "animal": ("animal", ("animal",)),
-    "bag": ("object", ("bag",)),
-    "cone": ("object", ("traffic cone",)),
-    "sign": ("object", ("sign",)),
+_NOUNS = "person car van truck bus tractor plane boat bike motorcycle dog cat horse bird animal bag cone sign".split()  # noqa: SIM905
+# The words that stand for a noun in the bank, where they are not just the noun.
+_WORDS = {
+    "person": ("person", "man", "woman", "pedestrian"),
+    "car": ("car", "parked car", "hatchback"),
+    "bike": ("bicycle",),
+    "cone": ("traffic cone",),
 }
 _ROAD_VEHICLES = ("car", "van", "truck", "bus")
 _COLOURS = ("black", "white", "grey", "red", "blue", "green", "yellow", "orange", "brown", "beige")
@@ -71,7 +59,7 @@ class _Entry(NamedTuple):
 
 
 _ENTRIES = (
-    *(_Entry(with_article(word), noun) for noun, (_, words) in _KINDS.items() for word in words),
+    *(_Entry(with_article(word), noun) for noun in _NOUNS for word in _WORDS.get(noun, [noun])),
     *(
         _Entry(f"a person in {with_article(f'{colour} {garment}')}", "person", _SHADES.get(colour, colour), garment)
         for colour in _CLOTH
@@ -87,10 +75,10 @@ BANK = tuple(entry.text for entry in _ENTRIES)
 
 
 def classify(logits: Float[np.ndarray, " bank"]) -> str:
-    """One of `scene.CLASSES`; "unknown" when unsure."""
+    """One of `CLASSES`; "unknown" when unsure."""
     scored = zip(_ENTRIES, logits, strict=True)
-    classes = _shares((_KINDS[entry.noun][0], logit) for entry, logit in scored if not entry.colour)
-    is_vehicle = sum(classes[label] for label in NOUNS["vehicle"].classes) >= _SURE_OF_CLASS
+    classes = _shares((class_of(entry.noun), logit) for entry, logit in scored if not entry.colour)
+    is_vehicle = sum(classes[label] for label in MOTOR_VEHICLES) >= _SURE_OF_CLASS
     return _sure(classes, _SURE_OF_CLASS) or ("vehicle" if is_vehicle else "unknown")
 
 

@@ -8,10 +8,9 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float, Int
 
-TrackId = int | str
+from viref_jax.tracks.classes import CLASSES as CLASSES
 
-# Stores and indexes hold positions in this tuple, so a new class goes at its end.
-CLASSES = ("unknown", "person", "car", "truck", "bus", "vehicle", "bike", "motorcycle", "animal", "object")
+TrackId = int | str
 
 
 def parse_track_id(text: str) -> TrackId:

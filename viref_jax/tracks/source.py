@@ -9,7 +9,8 @@ from pathlib import Path
 
 from viref_jax.errors import InputError, some_of
 from viref_jax.tracks.boxes import Size
-from viref_jax.tracks.classes import parse_label, read_class_names
+from viref_jax.tracks.class_lists import read_class_names
+from viref_jax.tracks.classes import parse_label
 from viref_jax.tracks.cleaning import Setting, clean
 from viref_jax.tracks.discovery import TrackFiles, find_track_files, find_videos
 from viref_jax.tracks.formats import virat

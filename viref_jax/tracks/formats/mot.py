@@ -6,7 +6,7 @@ import numpy as np
 
 from viref_jax.errors import InputError
 from viref_jax.tracks.boxes import Boxes, from_corner_and_size
-from viref_jax.tracks.classes import KNOWN_LISTS, read_class_names
+from viref_jax.tracks.class_lists import KNOWN_LISTS, read_class_names
 from viref_jax.tracks.metadata import read_sequence_info
 from viref_jax.tracks.scene import parse_track_id
 from viref_jax.tracks.table import Table, find_columns, is_number
