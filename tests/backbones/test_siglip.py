@@ -1,10 +1,13 @@
 import json
+import subprocess
+import sys
 
+import jax
 import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from viref_jax.backbones import siglip
+from viref_jax.backbones import siglip, siglip_layers
 from viref_jax.errors import InputError
 from viref_jax.video.frames import read_frames
 
@@ -32,7 +35,7 @@ def test_both_towers_match_pytorch(real_data):
 
 def test_refuses_other_models_and_damaged_files(tmp_path):
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "clip"}))
-    with pytest.raises(InputError, match="no SigLIP model"):
+    with pytest.raises(InputError, match="not a SigLIP model"):
         siglip.load(str(tmp_path))
 
     (tmp_path / "config.json").write_text(json.dumps({"model_type": "siglip"}))
@@ -44,5 +47,60 @@ def test_refuses_other_models_and_damaged_files(tmp_path):
         siglip.load(str(checkpoint))
     for length in (200, 20, 0):
         checkpoint.write_bytes(checkpoint.read_bytes()[:length])
-        with pytest.raises(InputError, match="cut short"):
+        with pytest.raises(InputError, match="not a whole safetensors file"):
             siglip.load(str(tmp_path))
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    """A random model in bfloat16, saved by Transformers, and that model in float32."""
+    import torch
+    from transformers import SiglipConfig, SiglipModel
+
+    folder = tmp_path_factory.mktemp("siglip")
+    tower = {"hidden_size": 8, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    text = {"vocab_size": 4, "max_position_embeddings": 4, "bos_token_id": None, "eos_token_id": 1}
+    torch.manual_seed(0)
+    config = SiglipConfig(text_config=tower | text, vision_config=tower | {"image_size": 8, "patch_size": 4})
+    reference = SiglipModel(config).bfloat16()
+    reference.save_pretrained(folder)
+    template = [{"Sequence": {"id": "A", "type_id": 0}}, {"SpecialToken": {"id": "</s>", "type_id": 0}}]
+    end = {"</s>": {"id": "</s>", "ids": [1], "tokens": ["</s>"]}}
+    tokenizer = {
+        "version": "1.0",
+        "model": {"type": "WordLevel", "vocab": {"<pad>": 0, "</s>": 1, "red": 2, "bus": 3}, "unk_token": "<pad>"},
+        "pre_tokenizer": {"type": "Whitespace"},
+        "post_processor": {"type": "TemplateProcessing", "single": template, "pair": template, "special_tokens": end},
+    }
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"pad_token": "<pad>"}))
+    return siglip.Siglip(str(folder)), reference.float().requires_grad_(False)
+
+
+def test_a_bfloat16_checkpoint_with_padded_and_truncated_texts(tiny):
+    import torch
+
+    network, reference = tiny
+    images = np.random.default_rng(0).integers(0, 256, (2, 8, 8, 3), np.uint8)
+    pixels = torch.tensor(images).permute(0, 3, 1, 2) / 127.5 - 1
+    expected = reference(input_ids=torch.tensor([[3, 1, 0, 0], [2, 2, 3, 1]]), pixel_values=pixels)
+    np.testing.assert_allclose(network.embed_images(images), expected.image_embeds, atol=1e-5)
+    np.testing.assert_allclose(network.embed_texts(["bus", "red red bus red bus"]), expected.text_embeds, atol=1e-5)
+
+
+def test_every_product_asks_for_full_precision(tiny):
+    ends, layers = tiny[0]._image_tower
+
+    def tower(images):
+        tokens = siglip_layers.encoder_layer(layers[0], siglip_layers.embed_patches(ends, images), 2)
+        return siglip_layers.pool_image(ends, tokens, 2)
+
+    lines = jax.jit(tower).lower(np.zeros((1, 8, 8, 3), np.uint8)).as_text().splitlines()
+    assert {"[HIGHEST, HIGHEST]" in line for line in lines if "stablehlo.dot_general" in line} == {True}
+
+
+def test_names_and_stores_are_imported_without_the_heavy_libraries():
+    modules = ["backbones.siglip", "features.streams", "features.windows", "features.store"]
+    code = f"import sys, {', '.join(f'viref_jax.{name}' for name in modules)}; print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", code], check=True, capture_output=True, text=True).stdout.split()
+    assert not {"jax", "tensorflow_datasets", "huggingface_hub", "tokenizers"} & set(imported)

@@ -16,7 +16,7 @@ from tests.backbones.backbone_files import (
 )
 from viref_jax.backbones.layers import LayerFile
 from viref_jax.errors import InputError
-from viref_jax.features import pictures, prepare, shots
+from viref_jax.features import inputs, pictures, prepare
 from viref_jax.features.prepare import prepare_store
 from viref_jax.features.store import CLIP_TABLES, IMAGE_TABLES, Store
 from viref_jax.tracks.scene import Scene, Track
@@ -119,8 +119,8 @@ def test_image_tables_hold_the_papers_inputs(project):
 
 
 def test_clip_tables_hold_the_papers_inputs_from_one_decoding(project, monkeypatch):
-    read, decoded = shots.read_frames, []
-    monkeypatch.setattr(shots, "read_frames", lambda path, numbers: decoded.extend(numbers) or read(path, numbers))
+    read, decoded = inputs.read_frames, []
+    monkeypatch.setattr(inputs, "read_frames", lambda path, numbers: decoded.extend(numbers) or read(path, numbers))
     project.prepare([*CLIP_TABLES, "crop"], "a")
     assert decoded == list(range(32))
     fc6 = torch_c3d(narrow_c3d_state())
@@ -177,9 +177,9 @@ def test_listed_pairs_add_up(project):
 
 
 def test_an_interrupted_run_resumes_and_clears_its_leftovers(project, tmp_path, monkeypatch):
-    read = shots.read_frames
+    read = inputs.read_frames
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(shots, "read_frames", lambda path, numbers: read(path, numbers) if path.name == "a" else 1 / 0)
+        patch.setattr(inputs, "read_frames", lambda path, numbers: read(path, numbers) if path.name == "a" else 1 / 0)
         patch.setattr(type(epath.Path(tmp_path)), "unlink", lambda *_, **__: None)  # a killed job tidies nothing
         project.prepare(["crop"])
     assert list(tmp_path.glob("store/videos/.b-*.partial"))
@@ -218,19 +218,19 @@ def scene_of(frames, boxes, fps, timestamps=None):
 
 
 def test_samples_are_multiples_of_the_whole_frame_rate():
-    samples, frames = shots.sample_frames(scene_of([20, 87], [[0, 0, 9, 9]] * 2, 29.97))
+    samples, frames = inputs.sample_frames(scene_of([20, 87], [[0, 0, 9, 9]] * 2, 29.97))
     assert (samples.tolist(), frames.tolist()) == ([1, 2, 3], [29, 58, 87])
 
 
 def test_samples_are_the_nearest_frames_where_the_rate_varies():
     timestamps = np.array([0, 0.1, 0.2, 0.9, 1.3, 1.6, 2.1, 2.2, 2.4])
-    samples, frames = shots.sample_frames(scene_of([0, 8], [[0, 0, 9, 9]] * 2, 3, timestamps))
+    samples, frames = inputs.sample_frames(scene_of([0, 8], [[0, 0, 9, 9]] * 2, 3, timestamps))
     assert (samples.tolist(), frames.tolist()) == ([0, 1, 2], [0, 3, 6])
 
 
 def test_a_box_outside_the_frame_is_absent():
     scene = scene_of([0, 1, 2], [[-5, -5, 0.2, 9], [100, 0, 120, 9], [90, 40, 120, 60]], 1)
-    assert [shot.index for shot in shots.plan(scene, {"crop": set()})] == [0, 2]
+    assert [spec.index for spec in inputs.plan(scene, {"crop": set()})] == [0, 2]
 
 
 def test_the_thinnest_box_still_shows():

@@ -19,7 +19,7 @@ from torch import nn
 from viref_jax.backbones.vgg16 import VGG16
 from viref_jax.features.extraction import extract
 from viref_jax.features.extractors import vgg16_weights
-from viref_jax.features.shots import cut, plan
+from viref_jax.features.inputs import cut, plan
 from viref_jax.tracks.scene import Scene
 from viref_jax.tracks.source import Source, find_recordings
 
@@ -33,7 +33,7 @@ Features = dict[tuple[str, int, int], np.ndarray]  # by table, owner and index
 
 def with_jax(scene: Scene, weights: str) -> Features:
     network = VGG16(vgg16_weights(weights))
-    records = extract(scene, TABLES, lambda _: network)
+    records = extract(scene, TABLES, dict.fromkeys(TABLES, network))
     return {(table, owner, n): row for table, owner, series in records for n, row in zip(*series, strict=True)}
 
 
@@ -43,13 +43,13 @@ def with_torch(scene: Scene, weights: str) -> Features:
     inputs = cut(scene, plan(scene, TABLES))
     features: Features = {}
     while batch := list(itertools.islice(inputs, TORCH_BATCH)):
-        shots, images = zip(*batch, strict=True)
+        specs, images = zip(*batch, strict=True)
         x = (torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2) / 255 - MEAN) / DEVIATION
         for number, layer in enumerate(convolutions, 1):
             x = torch.conv2d(x, *map(torch.from_numpy, layer), padding=1).relu_()
             x = torch.max_pool2d(x, 2) if number in POOLED else x
         x = nn.functional.linear(x.flatten(1), *map(torch.from_numpy, fc1)).relu_()
-        features.update(zip((shot[:3] for shot in shots), x.numpy(), strict=True))
+        features.update(zip((spec[:3] for spec in specs), x.numpy(), strict=True))
     return features
 
 

@@ -40,7 +40,7 @@ class _View(NamedTuple):
 
 
 class _Unpickler(pickle.Unpickler):
-    """Knows tensors and plain containers, and nothing else."""
+    """Allows only tensors and plain containers."""
 
     def __init__(self, file: io.BytesIO) -> None:
         super().__init__(file)
@@ -71,7 +71,7 @@ def read_checkpoint(path: Path) -> Tensors:
     try:
         magic, _, writer = (_Unpickler(file).load() for _ in range(3))
         if magic != _MAGIC or not writer["little_endian"]:
-            raise ValueError("its header is another")
+            raise ValueError("unexpected header")
         unpickler = _Unpickler(file)
         saved, storages = unpickler.load(), {}
         for key in _Unpickler(file).load():

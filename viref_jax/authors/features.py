@@ -109,7 +109,9 @@ class _Video:
         for numbers in self.files.get(table, []):
             path = self.folder / subfolder / f"{self.name}__{'_'.join(map(str, numbers))}"
             if meaning.startswith("FRAME") and numbers[0] % step:
-                raise InputError(f"{path}: frame {numbers[0]} is no sample at the {self.fps} fps that video_fps gives")
+                raise InputError(
+                    f"{path}: frame {numbers[0]} is not a sampled frame at the {self.fps} fps that video_fps gives"
+                )
             if table in PAIR_TABLES:
                 owner, index = sorted(self.positions[id_] for id_ in numbers)
             else:

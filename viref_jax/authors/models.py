@@ -101,7 +101,7 @@ def _linears(theirs: Tensors, names: dict[str, str]) -> Tensors:
 
 
 def _lstm(theirs: Tensors, their: str, our: str) -> Tensors:
-    """All but the first layer's input matrix, which our networks keep apart."""
+    """An LSTM's weights, except the first layer's input matrix, which our networks store separately."""
     ours = {}
     for layer in range(max(sum(name.startswith(f"{their}.weight_hh_l") for name in theirs), 1)):
         inputs = ("ih", "hh") if layer else ("hh",)

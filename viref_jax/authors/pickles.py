@@ -19,7 +19,7 @@ _NAMES = {
 
 
 class _Call:
-    """Stands in for each of `_NAMES`, and only notes what it was given."""
+    """Replaces each of `_NAMES`, and only records its arguments and state."""
 
     def __init__(self, *arguments: Any) -> None:
         self.arguments = arguments

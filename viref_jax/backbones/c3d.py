@@ -38,10 +38,10 @@ class C3D(nnx.Module):
         self.batch = 1 if jax.default_backend() == "cpu" else 16
 
     def convolve(self, clips: UInt8[Array, "n 16 112 112 3"]) -> Float[Array, "n flat"]:
-        """All that comes before `head`."""
+        """The flattened feature map that `head` takes."""
         x = max_pool(self.blocks[0](clips.astype(np.float32) - _MEAN), (1, 1, 2, 2, 1))
         for block in self.blocks[1:-1]:
             x = max_pool(block(x), (1, 2, 2, 2, 1))
-        # The last pooling pads 7x7, and its windows reach only the padding before. After a ReLU, zeros never win.
+        # The last pooling pads 7x7 by one, and covers only the top and left padding. Zeros equal -inf after a ReLU.
         x = jnp.pad(self.blocks[-1](x), ((0, 0), (0, 0), (1, 0), (1, 0), (0, 0)))
         return max_pool(x, (1, 2, 2, 2, 1)).transpose(0, 4, 1, 2, 3).reshape(len(x), -1)

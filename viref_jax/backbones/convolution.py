@@ -26,7 +26,7 @@ _WINOGRAD_CHANNELS = 256  # with fewer outputs, the transforms cost what the pro
 
 
 class Convolution(nnx.Module):
-    """Padded to keep its size, and followed by a ReLU. Accelerators choose their own algorithm; XLA's CPU does not."""
+    """Same-padded, with a ReLU. Uses Winograd's algorithm on CPUs, where XLA does not choose it by itself."""
 
     def __init__(self, kernel: Float[np.ndarray, "3 3 inputs outputs"], bias: Float[np.ndarray, " outputs"]) -> None:
         self.winograd = len(bias) >= _WINOGRAD_CHANNELS and jax.default_backend() == "cpu"
@@ -47,7 +47,7 @@ class Convolution(nnx.Module):
 
 
 class FullyConnected(nnx.Module):
-    """Followed by a ReLU. The weight keeps PyTorch's layout, which spares a copy of the network's largest array."""
+    """Followed by a ReLU. The weight keeps PyTorch's layout, to avoid a copy of the network's largest array."""
 
     def __init__(self, weight: Float[np.ndarray, "outputs inputs"], bias: Float[np.ndarray, " outputs"]) -> None:
         self.weight = nnx.Param(jax.device_put(weight))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float32
 
+from viref_jax.backbones.weights import open_safetensors
 from viref_jax.errors import InputError
 
 
@@ -17,16 +18,16 @@ class Layer(NamedTuple):
 
 
 class LayerFile:
-    """A `.pth` or `.pt` file, which needs PyTorch, or else a safetensors file, of which only what is asked is read."""
+    """A `.pth` or `.pt` file, which needs PyTorch, or else a safetensors file, which is read lazily."""
 
     def __init__(self, path: Path, network: str, layers: Sequence[str]) -> None:
-        """`layers` are in order; where publishers differ on a layer's name, it lists their names with | between."""
+        """`layers` are in order; alternative names of one layer are separated by |."""
         self.path, self.network = path, network
-        self._tensors = _open_torch(path) if path.suffix in (".pth", ".pt") else _open_safetensors(path)
+        self._tensors = _open_torch(path) if path.suffix in (".pth", ".pt") else open_safetensors(path)
         self._names = [self._find(layer.split("|")) for layer in layers]
 
     def identity(self) -> str:
-        """Names the weights whatever their file. No training leaves every bias and every first filter as it was."""
+        """A digest of each layer's bias and first filter: cheap, and independent of the file format."""
         digest = hashlib.sha256()
         for name in self._names:
             digest.update(np.asarray(self._tensors[f"{name}.weight"][:1], np.float32).tobytes())
@@ -34,7 +35,7 @@ class LayerFile:
         return f"{self.network} {digest.hexdigest()[:16]}"
 
     def read(self, kernel: tuple[int, ...], positions: int) -> tuple[list[Layer], Layer]:
-        """Convolutions of this kernel size from RGB on, and a flat layer over their last output's `positions`."""
+        """The convolutions, and the fully connected layer over the `positions` of their last feature map."""
         layers: list[Layer] = []
         for name in self._names:
             weight, bias = (np.asarray(self._tensors[f"{name}.{part}"][:], np.float32) for part in ("weight", "bias"))
@@ -52,16 +53,6 @@ class LayerFile:
             if f"{name}.weight" in self._tensors and f"{name}.bias" in self._tensors:
                 return name
         raise InputError(f"{self.path}: these are not weights of {self.network}, as they have no layer {names[0]}")
-
-
-def _open_safetensors(path: Path) -> Mapping[str, Any]:
-    import safetensors
-
-    try:
-        file = safetensors.safe_open(path, "numpy")
-    except safetensors.SafetensorError as error:
-        raise InputError(f"{path}: not a whole safetensors file ({error}); download it again") from error
-    return {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118 (it is no dict)
 
 
 def _open_torch(path: Path) -> Mapping[str, Any]:

@@ -24,7 +24,7 @@ class VGG16(nnx.Module):
         self.batch = 2 if jax.default_backend() == "cpu" else 32
 
     def convolve(self, images: UInt8[Array, "n 224 224 3"]) -> Float[Array, "n flat"]:
-        """All that comes before `head`."""
+        """The flattened feature map that `head` takes."""
 
         def large_layers(image: UInt8[Array, "1 224 224 3"]) -> Float[Array, "1 56 56 channel"]:
             x = (image.astype(np.float32) / 255 - _MEAN) / _DEVIATION

@@ -1,15 +1,19 @@
-"""Finds the files of a pretrained network, on disk or on Hugging Face."""
+"""Finds the files of a pretrained network, on disk or on Hugging Face, and opens its weights."""
 
+import logging
 import re
 from pathlib import Path
+from typing import Any
 
 from viref_jax.errors import InputError
+
+_log = logging.getLogger(__name__)
 
 
 def locate(name_or_path: str, filename: str) -> Path:
     """`filename` of a Hugging Face model ("owner/name") or of a folder, or else the file that `name_or_path` is.
 
-    A model's file is downloaded once; from then on the network is left alone.
+    A model's file is downloaded once; after that it is found without a connection.
     """
     path = Path(name_or_path).expanduser()
     if path.is_file():
@@ -20,29 +24,29 @@ def locate(name_or_path: str, filename: str) -> Path:
         return path / filename
     if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name_or_path):
         raise InputError(f"{name_or_path}: no such file or folder, and not a Hugging Face name such as owner/model")
-    return _cached(name_or_path, filename) or _download(name_or_path, filename)
+    import huggingface_hub as hub
 
-
-def _cached(name: str, filename: str) -> Path | None:
-    """Reads the hub's documented cache layout, as importing its own look-up would double a search's start-up."""
-    from huggingface_hub import constants
-
-    folder = Path(constants.HF_HUB_CACHE) / f"models--{name.replace('/', '--')}"
-    branch = folder / "refs" / "main"
-    if not branch.is_file():
-        return None
-    path = folder / "snapshots" / branch.read_text().strip() / filename
-    return path if path.is_file() else None
-
-
-def _download(name: str, filename: str) -> Path:
-    import huggingface_hub
-
+    if isinstance(cached := hub.try_to_load_from_cache(name_or_path, filename), str):
+        return Path(cached)
     try:
-        return Path(huggingface_hub.hf_hub_download(name, filename))
+        size = hub.hf_hub_download(name_or_path, filename, dry_run=True).file_size
+        _log.info("Downloading %s of %s from Hugging Face (%.1f MB)", filename, name_or_path, size / 1e6)
+        return Path(hub.hf_hub_download(name_or_path, filename))
     except Exception as error:  # the hub's, its HTTP client's and the disk's errors have no common base
-        reason = str(error).strip().partition("\n")[0]
+        reason = str(error.__cause__ or error).strip().partition("\n")[0]
         raise InputError(
-            f"{name}: no such folder, and its {filename} could not be downloaded from Hugging Face ({reason}); "
+            f"{name_or_path}: no such folder, and its {filename} could not be downloaded from Hugging Face ({reason}); "
             "check the name and the connection, or give a folder that holds the model"
         ) from error
+
+
+def open_safetensors(path: Path) -> dict[str, Any]:
+    """The file's tensors by name. Each has `get_shape()`, and indexing it reads that part into a NumPy array."""
+    import ml_dtypes  # noqa: F401 (adds bfloat16 to NumPy)
+    import safetensors
+
+    try:
+        file = safetensors.safe_open(path, "numpy")
+    except safetensors.SafetensorError as error:
+        raise InputError(f"{path}: not a whole safetensors file ({error}); download it again") from error
+    return {name: file.get_slice(name) for name in file.keys()}  # noqa: SIM118 (not a dict)

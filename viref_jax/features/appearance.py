@@ -5,21 +5,22 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Float
 from PIL import Image
 
 from viref_jax.backbones import siglip
 from viref_jax.errors import InputError
+from viref_jax.features.inputs import scene_frames
+from viref_jax.features.pictures import Box, Picture, Square, letterbox
 from viref_jax.features.sightings import best_sightings
 from viref_jax.runtime.prefetch import prefetch
 from viref_jax.tracks.scene import Scene
-from viref_jax.video.frames import read_frames
 
 CROPS_PER_TRACK = 6
 
 _BATCH = 4
 _MARGIN = np.array([0.05, 0.03])  # of a box's width and height, on each side
-_GREY = (128, 128, 128)  # zero, once the network has normalised it
+_GREY = 128  # zero, once the network has normalised it
 
 
 def embed_tracks(scene: Scene, model: str = siglip.DEFAULT) -> Float[np.ndarray, "track width"]:
@@ -32,7 +33,7 @@ def embed_tracks(scene: Scene, model: str = siglip.DEFAULT) -> Float[np.ndarray,
     while batch := list(itertools.islice(crops, _BATCH)):
         tracks, images = zip(*batch, strict=True)
         padded = np.stack(images + images[-1:] * (_BATCH - len(images)))
-        for track, view in zip(tracks, np.asarray(network.embed_images(padded)), strict=False):
+        for track, view in zip(tracks, network.embed_images(padded), strict=False):
             views[track].append(view)
 
     embeddings = np.zeros((len(scene.tracks), network.width), np.float32)
@@ -42,38 +43,26 @@ def embed_tracks(scene: Scene, model: str = siglip.DEFAULT) -> Float[np.ndarray,
 
 
 def consensus(views: Float[np.ndarray, "view width"]) -> Float[np.ndarray, " width"]:
-    """The mean direction, less the third of the views that agree least: no box tells of the lamp post in the way."""
+    """The normalised mean without the third of the views farthest from it, which may be occluded by scenery."""
     agreeing = np.argsort(views @ views.sum(axis=0))[len(views) // 3 :]
     mean = views[agreeing].mean(axis=0)
     return mean / np.linalg.norm(mean)
 
 
-def crop(
-    frame: UInt8[np.ndarray, "height width 3"], box: Float[np.ndarray, " 4"], size: int
-) -> UInt8[np.ndarray, "size size 3"]:
+def crop(frame: Picture, box: Box, size: int) -> Square:
     """The box in its own proportions, centred on grey. Stretching it, or showing its surroundings, matches worse."""
     margin = (box[2:] - box[:2]) * _MARGIN
     left, top = np.maximum(np.floor(box[:2] - margin), 0).astype(int)
     right, bottom = np.ceil(box[2:] + margin).astype(int)
-    picture = Image.fromarray(frame[top:bottom, left:right])
-    width, height = (max(round(side * size / max(picture.size)), 1) for side in picture.size)
-    square = Image.new("RGB", (size, size), _GREY)
-    square.paste(picture.resize((width, height), Image.Resampling.BICUBIC), ((size - width) // 2, (size - height) // 2))
-    return np.asarray(square)
+    return letterbox(frame[top:bottom, left:right], size, _GREY, Image.Resampling.BICUBIC)
 
 
-def _crops(scene: Scene, size: int) -> Iterator[tuple[int, UInt8[np.ndarray, "size size 3"]]]:
+def _crops(scene: Scene, size: int) -> Iterator[tuple[int, Square]]:
     """(track number, crop), in one pass over the video."""
-    assert scene.video is not None
     wanted = defaultdict(list)
     for number, (track, sightings) in enumerate(zip(scene.tracks, best_sightings(scene, CROPS_PER_TRACK), strict=True)):
         for sighting in sightings:
             wanted[int(track.frames[sighting])].append((number, track.boxes[sighting]))
-    for frame_number, frame in read_frames(scene.video, sorted(wanted)):
-        if frame.shape[:2] != (scene.height, scene.width):
-            raise InputError(
-                f"{scene.video}: it is {frame.shape[1]}x{frame.shape[0]}, but the tracks are for "
-                f"{scene.width}x{scene.height}; give the video that was tracked"
-            )
+    for frame_number, frame in scene_frames(scene, sorted(wanted)):
         for number, box in wanted[frame_number]:
             yield number, crop(frame, box, size)

@@ -15,16 +15,16 @@ from viref_jax.backbones.vgg16 import VGG16
 
 Tag = TypeVar("Tag")
 
-_HEAD_BATCH = 32  # the head's cost is that of reading its weights, so it waits for several batches of convolutions
-_REMEMBERED = 8192  # features; 128 MB at 4096 wide
+_HEAD_BATCH = 32  # the head is bound by memory bandwidth, so it runs once for several batches of convolutions
+_CACHE_SIZE = 8192  # features; 128 MB at 4096 wide
 
 
 class Embedder(Generic[Tag]):
-    """Gives back each input's tag with its feature: late, as batches fill, and not in order."""
+    """Yields each input's tag and feature once its batch has run, in no particular order."""
 
     def __init__(self, network: VGG16 | C3D) -> None:
         self._network = network
-        self._known: LRUCache[bytes, Float32[np.ndarray, " width"]] = LRUCache(_REMEMBERED)
+        self._known: LRUCache[bytes, Float32[np.ndarray, " width"]] = LRUCache(_CACHE_SIZE)
         self._waiting: dict[bytes, list[Tag]] = {}  # by digest, in the order of `_convolved` and then `_inputs`
         self._convolved: list[Float[Array, "batch flat"]] = []
         self._inputs: list[UInt8[np.ndarray, "..."]] = []
@@ -44,7 +44,7 @@ class Embedder(Generic[Tag]):
                 yield from self.flush()
 
     def flush(self) -> Iterator[tuple[Tag, Float32[np.ndarray, " width"]]]:
-        """All that is still owed."""
+        """Runs the pending inputs."""
         if self._inputs:
             self._convolve()
         if not self._convolved:

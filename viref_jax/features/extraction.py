@@ -1,7 +1,7 @@
-"""A video's pixel features: one thread decodes and cuts shots while another runs the networks on them."""
+"""A video's pixel features: one thread decodes and crops the inputs while another runs the networks."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from jaxtyping import Float, Float32
@@ -10,41 +10,38 @@ from tqdm import tqdm
 from viref_jax.backbones.c3d import C3D
 from viref_jax.backbones.vgg16 import VGG16
 from viref_jax.features.embedding import Embedder
+from viref_jax.features.inputs import Input, cut, plan
 from viref_jax.features.shards import Record, Series
-from viref_jax.features.shots import Shot, cut, plan
 from viref_jax.runtime.prefetch import prefetch
 from viref_jax.tracks.scene import Scene
 
-_AHEAD = 64  # shots cut before the networks need them
+_AHEAD = 64  # inputs prepared ahead of the networks
 
 
 def extract(
-    scene: Scene, tables: Mapping[str, set[tuple[int, int]]], network_of: Callable[[str], VGG16 | C3D]
+    scene: Scene, tables: Mapping[str, set[tuple[int, int]]], networks: Mapping[str, VGG16 | C3D]
 ) -> Iterator[Record]:
-    """Yields each series as soon as it is whole, so that memory holds those of the objects in view only."""
-    shots = plan(scene, tables)
-    owed = Counter((shot.table, shot.owner) for shot in shots)
-    counts = Counter((shot.table, shot.owner, shot.index) for shot in shots)
+    """Runs each table's network. Yields a series once it is complete, so only objects in view stay in memory."""
+    specs = plan(scene, tables)
+    remaining = Counter((spec.table, spec.owner) for spec in specs)
+    counts = Counter((spec.table, spec.owner, spec.index) for spec in specs)
     means: dict[tuple[str, int], dict[int, Float[np.ndarray, " width"]]] = defaultdict(dict)
-    features = _embed(scene, shots, network_of)
-    for (table, owner, index, *_), feature in tqdm(features, scene.name, len(shots), leave=False, unit="input"):
+    features = _embed(scene, specs, networks)
+    for (table, owner, index, *_), feature in tqdm(features, scene.name, len(specs), leave=False, unit="input"):
         series = means[table, owner]
         count = counts[table, owner, index]
         series[index] = feature if count == 1 else series.get(index, 0) + feature.astype(np.float64) / count
-        owed[table, owner] -= 1
-        if not owed[table, owner]:
+        remaining[table, owner] -= 1
+        if not remaining[table, owner]:
             order = sorted(means.pop((table, owner)))
             yield Record(table, owner, Series(np.array(order), np.array([series[n] for n in order], np.float32)))
 
 
 def _embed(
-    scene: Scene, shots: Sequence[Shot], network_of: Callable[[str], VGG16 | C3D]
-) -> Iterator[tuple[Shot, Float32[np.ndarray, " width"]]]:
-    embedders: dict[VGG16 | C3D, Embedder[Shot]] = {}
-    for shot, pixels in prefetch(cut(scene, shots), _AHEAD):
-        network = network_of(shot.table)
-        if network not in embedders:
-            embedders[network] = Embedder(network)
-        yield from embedders[network].add(shot, pixels)
+    scene: Scene, specs: Sequence[Input], networks: Mapping[str, VGG16 | C3D]
+) -> Iterator[tuple[Input, Float32[np.ndarray, " width"]]]:
+    embedders = {network: Embedder[Input](network) for network in networks.values()}
+    for spec, pixels in prefetch(cut(scene, specs), _AHEAD):
+        yield from embedders[networks[spec.table]].add(spec, pixels)
     for embedder in embedders.values():
         yield from embedder.flush()

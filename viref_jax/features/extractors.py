@@ -1,10 +1,9 @@
 """The two pretrained networks behind the pixel tables. Each is found, and loaded, only when a table needs it."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Any
 
 from viref_jax.backbones.layers import LayerFile
 from viref_jax.backbones.weights import locate
@@ -12,10 +11,6 @@ from viref_jax.errors import InputError
 from viref_jax.features.shards import Record
 from viref_jax.features.store import CLIP_TABLES
 from viref_jax.tracks.scene import Scene
-
-if TYPE_CHECKING:
-    from viref_jax.backbones.c3d import C3D
-    from viref_jax.backbones.vgg16 import VGG16
 
 C3D_URL = "https://download.openmmlab.com/mmaction/recognition/c3d/c3d_sports1m_pretrain_20201016-dcc47ddc.pth"
 
@@ -34,41 +29,25 @@ def c3d_weights(path: str) -> LayerFile:
     return LayerFile(Path(path).expanduser(), "c3d", [*convolutions, "fc6"])
 
 
-@dataclass
 class Backbones:
-    vgg16: str
-    c3d: str
+    def __init__(self, vgg16: str, c3d: str) -> None:
+        self._has_c3d = bool(c3d)
+        self._open = cache(lambda clips: c3d_weights(c3d) if clips else vgg16_weights(vgg16))
+        self._networks: dict[LayerFile, Any] = {}
 
     def identity(self, table: str) -> str:
         """Of the network that would make this table, or "" if no weights were named for it."""
-        return "" if table in CLIP_TABLES and not self.c3d else self.weights(table).identity()
+        return "" if table in CLIP_TABLES and not self._has_c3d else self.weights(table).identity()
 
     def weights(self, table: str) -> LayerFile:
-        return self._c3d_weights if table in CLIP_TABLES else self._vgg16_weights
+        return self._open(table in CLIP_TABLES)
 
     def extract(self, scene: Scene, tables: Mapping[str, set[tuple[int, int]]]) -> Iterator[Record]:
         """The records of these tables; a per-pair table maps to its pairs."""
         if tables:
-            from viref_jax.features.extraction import extract
+            from viref_jax.features.extraction import C3D, VGG16, extract  # imports JAX
 
-            yield from extract(scene, tables, lambda table: self._c3d if table in CLIP_TABLES else self._vgg16)
-
-    @cached_property
-    def _vgg16_weights(self) -> LayerFile:
-        return vgg16_weights(self.vgg16)
-
-    @cached_property
-    def _c3d_weights(self) -> LayerFile:
-        return c3d_weights(self.c3d)
-
-    @cached_property
-    def _vgg16(self) -> "VGG16":
-        from viref_jax.backbones.vgg16 import VGG16
-
-        return VGG16(self._vgg16_weights)
-
-    @cached_property
-    def _c3d(self) -> "C3D":
-        from viref_jax.backbones.c3d import C3D
-
-        return C3D(self._c3d_weights)
+            for table in tables:
+                if (weights := self.weights(table)) not in self._networks:
+                    self._networks[weights] = (C3D if table in CLIP_TABLES else VGG16)(weights)
+            yield from extract(scene, tables, {table: self._networks[self.weights(table)] for table in tables})

@@ -23,7 +23,7 @@ Value = Float[np.ndarray, "window time"]
 
 
 class Distortion(NamedTuple):
-    """How training disguises each window, to resemble other cameras and real trackers."""
+    """Augmentation of each window, to imitate other cameras and real trackers."""
 
     mirror: Bool[np.ndarray, " window"]
     zoom: Float[np.ndarray, "window 2"]  # factors for x and y
@@ -33,7 +33,7 @@ class Distortion(NamedTuple):
     classless: Bool[np.ndarray, "window role"]
 
 
-class _Body(NamedTuple):
+class _Object(NamedTuple):
     centre: Plane  # pixels from the middle of the frame
     extent: Plane
     velocity: Plane
@@ -54,23 +54,23 @@ def box_streams(
 ) -> dict[str, Float[np.ndarray, "window time width"]]:
     sizes = np.array([(video.width, video.height) for video in trajectories.videos], np.float32)
     frame = sizes[trajectories.video[tracks[:, 0]]].T[..., None]
-    main, context = (_body(trajectories, tracks[:, role], times, frame, role, distortion) for role in range(2))
+    main, context = (_object(trajectories, tracks[:, role], times, frame, role, distortion) for role in range(2))
     clock = (times - (times[:, :1] + times[:, -1:]) / 2).astype(np.float32)
     return {
-        "main_box": _stack(_alone(main, frame)),
-        "context_box": _stack(_alone(context, frame)),
-        "relation": _stack([*_together(main, context), np.arcsinh(clock / 2)]),
+        "main_box": _stack(_object_features(main, frame)),
+        "context_box": _stack(_object_features(context, frame)),
+        "relation": _stack([*_pair_features(main, context), np.arcsinh(clock / 2)]),
     }
 
 
-def _body(
+def _object(
     trajectories: Trajectories,
     tracks: Int[np.ndarray, " window"],
     times: Value,
     frame: Float[np.ndarray, "2 window 1"],
     role: int,
     distortion: Distortion | None,
-) -> _Body:
+) -> _Object:
     before, now, after = (
         trajectories.at(tracks[:, None], times + lag).transpose(2, 0, 1) for lag in (-_REACH, 0, _REACH)
     )
@@ -91,19 +91,21 @@ def _body(
         velocity, came, goes = (velocity + shake[4:]) * pace, (came + shake[:2]) * pace, (goes - shake[:2]) * pace
         growth = growth - noise[2:4].mean(axis=0)
         kind = kind * ~distortion.classless[:, role, None]
-    return _Body(centre, extent, velocity, came, goes, np.sqrt(extent[0] * extent[1]), growth, at_edge, now[SEEN], kind)
+    return _Object(
+        centre, extent, velocity, came, goes, np.sqrt(extent[0] * extent[1]), growth, at_edge, now[SEEN], kind
+    )
 
 
-def _alone(body: _Body, frame: Float[np.ndarray, "2 window 1"]) -> list[Value]:
+def _object_features(body: _Object, frame: Float[np.ndarray, "2 window 1"]) -> list[Value]:
     return [
         *(3 * body.centre / frame),
         *(np.log(body.extent / frame[1]) + 2.5),
         2 * np.log(body.extent[0] / body.extent[1]),
         *np.arcsinh(2 * body.velocity / body.size),
         *_heading(body),
-        _pace(body.velocity, body.size),
-        _pace(body.came, _REACH * body.size),
-        _pace(body.goes, _REACH * body.size),
+        _log_speed(body.velocity, body.size),
+        _log_speed(body.came, _REACH * body.size),
+        _log_speed(body.goes, _REACH * body.size),
         *np.arcsinh((body.came + body.goes) / (2 * body.size)),
         _cross(_direction(body.came, body.size / 2), _direction(body.goes, body.size / 2)),  # turning
         np.arcsinh(4 * body.growth),
@@ -113,7 +115,7 @@ def _alone(body: _Body, frame: Float[np.ndarray, "2 window 1"]) -> list[Value]:
     ]
 
 
-def _together(main: _Body, context: _Body) -> list[Value]:
+def _pair_features(main: _Object, context: _Object) -> list[Value]:
     size = (main.size + context.size) / 2
     offset = (main.centre - context.centre) / size
     towards = _direction(offset, 0.1)
@@ -128,22 +130,22 @@ def _together(main: _Body, context: _Body) -> list[Value]:
         np.log(_length(offset) + 0.2),
         *(2 * np.log(main.extent / context.extent)),
         np.arcsinh(2 * _dot(drift, towards)),  # parting speed
-        _pace(drift, 1.0),
+        _log_speed(drift, 1.0),
         _dot(*headings),
         _cross(*headings),
         # How far the main object is ahead and to the side, seen along each one's heading.
         *(np.arcsinh(product(heading, offset)) for heading in headings for product in (_dot, _cross)),
         *(_dot(heading, towards) for heading in headings),
         *(np.arcsinh(abs(_cross(heading, offset))) for heading in headings),
-        *(_pace(body.velocity, body.size) for body in (main, context)),
+        *(_log_speed(body.velocity, body.size) for body in (main, context)),
         main.seen * context.seen,
         *main.kind,
         *context.kind,
     ]
 
 
-def _heading(body: _Body) -> Plane:
-    """Where it is going, or went a moment ago; fades to nothing for an object at rest."""
+def _heading(body: _Object) -> Plane:
+    """The direction of current and recent motion; its length tends to 0 for an object at rest."""
     return _direction(body.velocity + (body.came + body.goes) / (4 * _REACH), 0.1 * body.size)
 
 
@@ -151,7 +153,7 @@ def _direction(vector: Plane, softness: Value | float) -> Plane:
     return vector / np.sqrt(_dot(vector, vector) + softness**2)
 
 
-def _pace(velocity: Plane, size: Value | float) -> Value:
+def _log_speed(velocity: Plane, size: Value | float) -> Value:
     return np.log(_length(velocity) / size + 0.05) / 1.5 + 1
 
 

@@ -1,4 +1,4 @@
-"""What the paper shows its networks: crops, masks and whole frames, and clips with all but some boxes blackened."""
+"""The networks' inputs: letterboxed crops and frames, masks, and frames with all but some boxes blackened."""
 
 from collections.abc import Iterable
 
@@ -10,34 +10,34 @@ IMAGE_SIZE = 224
 CLIP_SIZE = 112
 
 Picture = UInt8[np.ndarray, "height width 3"]
+Square = UInt8[np.ndarray, "size size 3"]
 Box = Float[np.ndarray, " 4"]  # left, top, right, bottom, within the frame and with an area
 
 
-def black(size: int) -> Picture:
+def black(size: int) -> Square:
     return np.zeros((size, size, 3), np.uint8)
 
 
-def letterbox(picture: Picture, size: int) -> Picture:
-    """Scaled to fit a square, and centred on black."""
+def letterbox(picture: Picture, size: int, fill: int = 0, resample: int = Image.Resampling.BILINEAR) -> Square:
+    """Scaled to fit a square, and centred on the grey level `fill`."""
     left, top, width, height = _fit(picture.shape[1], picture.shape[0], size)
-    square = black(size)
-    scaled = Image.fromarray(picture).resize((width, height), Image.Resampling.BILINEAR)
-    square[top : top + height, left : left + width] = np.asarray(scaled)
+    square = np.full((size, size, 3), fill, np.uint8)
+    square[top : top + height, left : left + width] = Image.fromarray(picture).resize((width, height), resample)
     return square
 
 
-def crop(frame: Picture, box: Box) -> Picture:
+def crop(frame: Picture, box: Box) -> Square:
     return letterbox(frame[_region(box)], IMAGE_SIZE)
 
 
-def mask(box: Box, width: int, height: int) -> Picture:
+def mask(box: Box, width: int, height: int) -> Square:
     """The box in white, in a frame stretched to a square."""
     square = black(IMAGE_SIZE)
     square[_region(box * IMAGE_SIZE / np.array([width, height] * 2))] = 255
     return square
 
 
-def blacken(square: Picture, boxes: Iterable[Box], width: int, height: int) -> Picture:
+def blacken(square: Square, boxes: Iterable[Box], width: int, height: int) -> Square:
     """Keeps only these boxes of a letterboxed frame, which was `width` by `height`."""
     left, top, new_width, new_height = _fit(width, height, len(square))
     kept = np.zeros_like(square)
@@ -54,7 +54,7 @@ def _fit(width: int, height: int, size: int) -> tuple[int, int, int, int]:
 
 
 def _region(box: Box) -> tuple[slice, slice]:
-    """The rows and columns that a box touches, so that the smallest still has a pixel."""
+    """The rows and columns that a box touches, so that even a tiny box has a pixel."""
     left, top = np.floor(box[:2]).astype(int)
     right, bottom = np.ceil(box[2:]).astype(int)
     return slice(top, bottom), slice(left, right)

@@ -1,17 +1,17 @@
 """Chooses the few boxes in which each track is best seen."""
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from viref_jax.tracks.scene import Scene
 
 _CANDIDATES = 64  # boxes judged per track, however long it lasts
 _WORST_KEPT = 0.6  # of the quality of a track's best box
-_SHARP_SIZE = 160  # pixels; a bigger box shows no more once it is resized
+_SHARP_SIZE = 160  # pixels; larger boxes gain no detail once resized
 
 
 def best_sightings(scene: Scene, count: int) -> list[Int[np.ndarray, " sighting"]]:
-    """For each track, the positions of at most `count` boxes: large, whole, clear of others, and spread over time.
+    """For each track, the positions of at most `count` boxes: large, uncut, unoccluded, and spread over time.
 
     A track that never shows in the picture gets none.
     """
@@ -29,11 +29,11 @@ def best_sightings(scene: Scene, count: int) -> list[Int[np.ndarray, " sighting"
         is_real = rows < lasts[:, None]
         rows = np.where(is_real, rows, 0)
         own = track.boxes[candidates]
-        quality = _wholeness(own, scene) * _clearness(own, boxes[rows], is_real & (owners[rows] != number))
+        quality = _completeness(own, scene) * _visibility(own, boxes[rows], is_real & (owners[rows] != number))
         quality *= np.sqrt(np.minimum(np.sqrt(_area(own)) / _SHARP_SIZE, 1))
         good = np.flatnonzero((quality > 0) & (quality >= _WORST_KEPT * quality.max()))
-        stretches = [stretch for stretch in np.array_split(good, count) if len(stretch)]
-        chosen.append(candidates[[stretch[quality[stretch].argmax()] for stretch in stretches]])
+        parts = [part for part in np.array_split(good, count) if len(part)]
+        chosen.append(candidates[[part[quality[part].argmax()] for part in parts]])
     return chosen
 
 
@@ -41,7 +41,7 @@ def _area(boxes: Float[np.ndarray, "*shape 4"]) -> Float[np.ndarray, "*shape"]:
     return np.maximum(boxes[..., 2:] - boxes[..., :2], 0).prod(axis=-1)
 
 
-def _wholeness(boxes: Float[np.ndarray, "box 4"], scene: Scene) -> Float[np.ndarray, " box"]:
+def _completeness(boxes: Float[np.ndarray, "box 4"], scene: Scene) -> Float[np.ndarray, " box"]:
     corner = np.array([[scene.width, scene.height] * 2])
     inside = _area(np.clip(boxes, 0, corner)) / _area(boxes)
     # Many trackers clip their boxes, so one that touches the border has probably lost a part.
@@ -49,11 +49,11 @@ def _wholeness(boxes: Float[np.ndarray, "box 4"], scene: Scene) -> Float[np.ndar
     return inside * np.where(touches, 0.5, 1)
 
 
-def _clearness(
-    boxes: Float[np.ndarray, "box 4"], others: Float[np.ndarray, "box other 4"], counts: np.ndarray
+def _visibility(
+    boxes: Float[np.ndarray, "box 4"], others: Float[np.ndarray, "box other 4"], is_other: Bool[np.ndarray, "box other"]
 ) -> Float[np.ndarray, " box"]:
     own = boxes[:, None]
     shared = np.concatenate([np.maximum(own[..., :2], others[..., :2]), np.minimum(own[..., 2:], others[..., 2:])], -1)
-    # What stands lower in the picture is nearer and hides the object; what is behind it only clutters the crop.
-    harm = np.where(others[..., 3] > own[..., 3], 1, 0.5)
-    return np.exp(-3 * (counts * harm * _area(shared) / _area(own)).sum(axis=-1))
+    # A box lower in the picture is nearer and occludes the object; one behind it only clutters the crop.
+    weight = np.where(others[..., 3] > own[..., 3], 1, 0.5)
+    return np.exp(-3 * (is_other * weight * _area(shared) / _area(own)).sum(axis=-1))

@@ -39,7 +39,7 @@ def tables_of(streams: Iterable[str]) -> set[str]:
 
 
 class Stream(NamedTuple):
-    """Distinct rows and where each one goes, so that a track's row is projected once for all of its pairs."""
+    """A table of distinct rows and indices into it, so that a track's row is projected once for all of its pairs."""
 
     table: Float[np.ndarray, "row width"]
     rows: Int[np.ndarray, "window time"]

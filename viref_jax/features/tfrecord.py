@@ -2,7 +2,7 @@
 
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from typing import IO, NamedTuple
+from typing import IO
 
 import google_crc32c
 from etils import epath
@@ -13,23 +13,15 @@ _HEADER = 12  # bytes: a uint64 length and its uint32 checksum
 _FOOTER = 4
 
 
-class Place(NamedTuple):
-    """Where a record lies in its file, so that it can be read without those before it."""
-
-    offset: int
-    length: int  # of the payload alone
-
-
-def write_record(file: IO[bytes], payload: bytes) -> Place:
-    place = Place(file.tell(), len(payload))
-    file.write(_header(len(payload)))
-    file.write(payload)
-    file.write(_checksum(payload))
+def write_record(file: IO[bytes], payload: bytes) -> list[int]:
+    """Returns the record's offset and its payload's length, for reading it directly."""
+    place = [file.tell(), len(payload)]
+    file.writelines([_header(len(payload)), payload, _checksum(payload)])
     return place
 
 
 def read_records(path: epath.Path, places: Iterable[Sequence[int]]) -> Iterator[bytes]:
-    """The payloads at these places, each checked against both of its checksums."""
+    """The payloads at these offsets and lengths, each checked against both of its checksums."""
     remedy = "delete this file, then prepare or import the features again"
     with path.open("rb") as file:
         for offset, length in places:

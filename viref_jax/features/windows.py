@@ -1,6 +1,5 @@
 """Which pairs there are, and at which moments a model reads each one."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -16,7 +15,7 @@ Pairs = Int[np.ndarray, "pair 2"]  # track numbers: main, context
 AUTHORS_LENGTH = 42
 _SHORTEST_WINDOW = 2.0  # seconds
 _MOVING = 0.2  # body sizes a second
-_FARTHER = 4.0  # body sizes past a pair's closest approach at which a stretch is no longer worth a window
+_FARTHER = 4.0  # body sizes; stretches this much farther apart than a pair's closest approach get no window
 _PROBES_AT_ONCE = 1 << 17
 
 
@@ -25,7 +24,7 @@ class Sampling:
     """The rule by which pairs are read.
 
     "span" is the paper's: once a second from the first to enter until the last to leave. "authors" is their code's,
-    which starts with the main object and runs on through zeros to 42 samples. "once" takes one sample, for streams
+    which starts with the main object and pads with zeros to 42 samples. "once" takes one sample, for streams
     that do not change over time. "window" cuts the time that both are in view into stretches of at most `stretch`
     seconds, and takes `samples` moments within `seconds` around the closest approach of each.
     """
@@ -37,14 +36,14 @@ class Sampling:
 
 
 class Windows(NamedTuple):
-    """Evenly spaced moments of pairs. Every pair has at least one window, and its windows lie side by side."""
+    """Evenly spaced moments of pairs. Every pair has at least one window, and its windows are consecutive."""
 
     pair: Int[np.ndarray, " window"]  # position among the pairs that were cut
     tracks: Int[np.ndarray, "window 2"]
     start: Float[np.ndarray, " window"]  # seconds
     end: Float[np.ndarray, " window"]
     samples: Int[np.ndarray, " window"]
-    distance: Float[np.ndarray, " window"]  # at the closest approach, in body sizes; 0 under rules that seek none
+    distance: Float[np.ndarray, " window"]  # at the closest approach, in body sizes; 0 unless the rule is "window"
 
     def take(self, which: Any) -> "Windows":
         return Windows(*(column[which] for column in self))
@@ -102,11 +101,12 @@ def _close_approaches(trajectories: Trajectories, pairs: Pairs, sampling: Sampli
     couple, number = _spread(stretches)
     length = ((finish - begin) / stretches)[couple]
     moment, distance, moving = np.empty((3, len(couple)))
-    for part in _parts(len(couple), max(_PROBES_AT_ONCE // int(sampling.stretch + 2), 1)):
+    chunk = max(_PROBES_AT_ONCE // int(sampling.stretch + 2), 1)
+    for part in (slice(first, first + chunk) for first in range(0, len(couple), chunk)):
         starts = begin[couple[part]] + number[part] * length[part]
         moment[part], distance[part], moving[part] = _nearest(trajectories, couples[couple[part]], starts, length[part])
 
-    # Of a run of stretches in which nothing moves, the first says it all.
+    # Keep only the first of consecutive stretches in which nothing moves.
     fresh = (moving > 0) | (np.roll(moving, 1) > 0) | (number == 0)
     least = np.minimum.reduceat(np.where(fresh, distance, np.inf), np.flatnonzero(number == 0))
     kept = np.flatnonzero(fresh & (distance <= least[couple] + _FARTHER))
@@ -135,9 +135,9 @@ def _nearest(
     a, b = trajectories.at(pairs[pair, 0], times).T, trajectories.at(pairs[pair, 1], times).T
     size_a, size_b = np.sqrt(a[WIDTH] * a[HEIGHT]), np.sqrt(b[WIDTH] * b[HEIGHT])
     distance = 2 * np.sqrt((a[X] - b[X]) ** 2 + (a[Y] - b[Y]) ** 2) / (size_a + size_b)
-    distance += 100 * (1 - a[SEEN] * b[SEEN])  # a gap is no meeting
+    distance += 100 * (1 - a[SEEN] * b[SEEN])  # penalise moments at which either is unseen
     moving = moves(a) | moves(b)
-    # Among equally close moments, take one where something happens, and then the middle one.
+    # Among equally close moments, prefer one with motion, and then the middle one.
     cost = distance + ~moving + 0.02 * abs(from_middle)
     lowest = np.flatnonzero(cost == np.minimum.reduceat(cost, firsts)[pair])
     best = lowest[np.diff(pair[lowest], prepend=-1) > 0]
@@ -145,7 +145,7 @@ def _nearest(
 
 
 def moves(columns: Float[np.ndarray, "7 tick"]) -> Bool[np.ndarray, " tick"]:
-    """Whether an object moves, from the transposed rows of its path."""
+    """Whether an object moves, from the transposed rows of its trajectory."""
     return columns[VX] ** 2 + columns[VY] ** 2 > _MOVING**2 * columns[WIDTH] * columns[HEIGHT]
 
 
@@ -153,7 +153,3 @@ def _spread(counts: Int[np.ndarray, " group"]) -> tuple[Int[np.ndarray, " member
     """For groups of these sizes, each member's group and its position in it."""
     group = np.repeat(np.arange(len(counts)), counts)
     return group, np.arange(len(group)) - (np.cumsum(counts) - counts)[group]
-
-
-def _parts(count: int, size: int) -> Iterator[slice]:
-    return (slice(first, first + size) for first in range(0, count, size))
