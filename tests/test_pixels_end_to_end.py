@@ -17,7 +17,7 @@ from viref_jax.main import main
 from viref_jax.models.folder import load_model
 from viref_jax.tracks.source import Source, find_recordings
 
-SIDE, SQUARE, FRAMES, SPEED = 128, 28, 4, 20  # pixels, but for the frames
+SIDE, SQUARE, FRAMES, SPEED = 128, 28, 4, 20  # in pixels, except FRAMES
 WAYS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
 CLIPS = {"train": 24, "test": 12}
 
@@ -99,7 +99,9 @@ def test_it_is_at_chance_once_the_features_are_shuffled(job, monkeypatch, capsys
     places = {"expressions": "data/dataset_split/test_refexp.csv", "features": "run/features", "model": "run"}
     assert main(["evaluate", "--json", *(f"--{option}={job / place}" for option, place in places.items())]) == 0
     measures = json.loads(capsys.readouterr().out)["comprehension"]
-    assert measures["per_video"] == pytest.approx(measures["chance"]["per_video"], abs=0.12)
+    chance = measures["chance"]["per_video"]["rank1"]
+    standard_error = np.sqrt(chance * (1 - chance) / CLIPS["test"])  # at most, as a clip's expressions are correlated
+    assert measures["per_video"]["rank1"] < chance + 4 * standard_error
 
 
 def test_the_jobs_own_features_serve_until_the_tracks_change(job, tmp_path, monkeypatch):

@@ -79,7 +79,7 @@ def test_real_layout(authors_root, tmp_path):
     [
         ("video_fps", b"other 30", "no line for my__clip"),
         ("video_fps", b"\nmy__clip fast", "video_fps:2: expected"),
-        ("video_fps", b"my__clip 30", "is no sample at the 30.0 fps"),
+        ("video_fps", b"my__clip 30", "is not a sampled frame at the 30.0 fps"),
         ("scene/notes.txt", b"", "notes.txt: expected a name like VIDEO__FRAME"),
         ("scene/my__clip__0", pickle.dumps(np.zeros(3), protocol=3)[:-9], "my__clip__0: not a pickled vector"),
         ("scene/my__clip__0", pickle.dumps(np.zeros(4), protocol=3), "my__clip__0: 4 values"),

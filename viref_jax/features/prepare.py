@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from viref_jax.errors import InputError
 from viref_jax.features.extractors import Backbones
-from viref_jax.features.shards import PATHS, Entry, Record, Series, Writer, write_entry
+from viref_jax.features.shards import TRAJECTORIES, Entry, Record, Series, Writer, write_entry
 from viref_jax.features.store import CLIP_TABLES, IMAGE_TABLES, MANIFEST, PAIR_TABLES, SHARDS, Store, write_root
 from viref_jax.tracks.scene import Scene, TrackId
 from viref_jax.tracks.source import Recording
@@ -27,24 +27,28 @@ class _Job:
     recording: Recording
     fingerprint: str
     stored: Entry | None
-    backbones: Mapping[str, str]  # by wanted table; "" where any will do, as nothing could be extracted anyway
+    backbones: Mapping[str, str]  # by wanted table; "" accepts any, when nothing could be extracted
     pairs: Collection[tuple[TrackId, TrackId]] | None
 
     @property
     def current(self) -> Entry | None:
         return self.stored if self.stored and self.fingerprint in self.stored.fingerprints else None
 
-    def lacking(self, entry: Entry) -> dict[str, Pairs]:
+    @property
+    def done(self) -> bool:
+        return self.current is not None and not self.current.outdated and not self.missing(self.current)
+
+    def missing(self, entry: Entry) -> dict[str, Pairs]:
         """The tables to extract; with a per-pair table, the pairs that it lacks."""
-        lacking = {}
+        missing = {}
         for table, backbone in self.backbones.items():
             held = table in entry.backbones and backbone in ("", entry.backbones[table])
             pairs = _positions(entry, self.pairs) if table in PAIR_TABLES else set()
             if held:
                 pairs -= {(low, high) for low, high in entry.pairs.get(table, [])}
             if pairs or not held:
-                lacking[table] = pairs
-        return lacking
+                missing[table] = pairs
+        return missing
 
 
 def prepare_store(
@@ -57,7 +61,7 @@ def prepare_store(
     pairs: Mapping[str, Collection[tuple[TrackId, TrackId]]] | None = None,
     share: tuple[int, int] = (0, 1),
 ) -> None:
-    """Stores every recording's paths, and its pixel features for `tables`. What else the store holds stays.
+    """Stores every recording's trajectories, and its pixel features for `tables`. Other stored data is kept.
 
     `pairs` lists, by video, the pairs of the per-pair tables; without it they are all whose spans overlap. With
     `share=(i, n)` this is process i of n that are given the same arguments, and does every n-th video.
@@ -70,8 +74,8 @@ def prepare_store(
         raise InputError(f"{directory}: this store holds imported features; prepare into another folder")
     entries, held = (store.entries, store.backbones) if store else ({}, {})
     networks = Backbones(vgg16, c3d)
-    filmed = any(recording.video for recording in recordings)
-    wanted = {table: (networks.identity(table) if filmed else "") or held.get(table, "") for table in sorted(tables)}
+    has_video = any(recording.video for recording in recordings)
+    wanted = {table: (networks.identity(table) if has_video else "") or held.get(table, "") for table in sorted(tables)}
 
     jobs = []
     for recording in sorted(recordings, key=lambda recording: recording.name)[share[0] :: share[1]]:
@@ -80,13 +84,13 @@ def prepare_store(
             stored = None
         listed = None if pairs is None else pairs.get(recording.name, ())
         job = _Job(recording, recording.fingerprint(), stored, wanted, listed)
-        _check_means(job, networks)
+        _check_inputs(job, networks)
         jobs.append(job)
     backbones = held | {table: backbone for table, backbone in wanted.items() if backbone}
     if store is None or backbones != held:
         write_root(directory, backbones, imported=False)
 
-    todo = [job for job in jobs if job.current is None or job.lacking(job.current)]
+    todo = [job for job in jobs if not job.done]
     writer = Writer(directory / SHARDS)
     for job in tqdm(todo, "Preparing", unit="video", disable=None if todo else True):
         _prepare_video(writer, job, networks)
@@ -102,16 +106,15 @@ def is_prepared(
 
     def holds(recording: Recording) -> bool:
         listed = None if pairs is None else pairs.get(recording.name, ())
-        job = _Job(recording, recording.fingerprint(), store.entries.get(recording.name), backbones, listed)
-        return job.current is not None and not job.lacking(job.current)
+        return _Job(recording, recording.fingerprint(), store.entries.get(recording.name), backbones, listed).done
 
     return backbones.items() <= store.backbones.items() and all(map(holds, recordings))
 
 
-def _check_means(job: _Job, networks: Backbones) -> None:
+def _check_inputs(job: _Job, networks: Backbones) -> None:
     """Stops before any work is done if a table must be extracted without a video, or without weights."""
     known = job.current if job.recording.video else job.stored
-    for table in job.lacking(known) if known else job.backbones:
+    for table in job.missing(known) if known else job.backbones:
         if not job.recording.video:
             raise InputError(
                 f"{job.recording.name}: its '{table}' features need its video, and none was found; add the video, "
@@ -121,31 +124,39 @@ def _check_means(job: _Job, networks: Backbones) -> None:
 
 
 def _prepare_video(writer: Writer, job: _Job, networks: Backbones) -> None:
-    folder, scene = writer.folder, job.recording.read()
-    if job.current is None and job.stored and job.stored.backbones and not job.recording.video:
-        _keep_without_video(folder, job.stored, scene, job.fingerprint)
-        return
+    folder, scene, stored = writer.folder, job.recording.read(), job.stored
+    if stored and stored.backbones and not job.recording.video:
+        _check_same_tracks(folder, stored, scene)
+        if not job.current:
+            stored = dataclasses.replace(stored, fingerprints=[*stored.fingerprints, job.fingerprint])
+        if not stored.outdated:
+            write_entry(folder, stored)
+            return
+        scene = dataclasses.replace(scene, width=stored.width, height=stored.height, fps=stored.fps)
+    elif not (stored and job.current and stored.boxes == _digest_boxes(scene)):
+        stored = None
 
     trajectories = Trajectories.of(scene)
-    old = job.current or Entry.of(trajectories, fingerprints=[job.fingerprint], boxes=_digest_boxes(scene))
-    lacking = job.lacking(old)
+    old = stored or Entry.of(trajectories, fingerprints=[job.fingerprint], boxes=_digest_boxes(scene))
+    missing = job.missing(old)
     kept = [table for table in old.backbones if job.backbones.get(table, "") in ("", old.backbones[table])]
     pairs = {table: old.pairs[table] for table in kept if table in PAIR_TABLES}
-    for table in lacking.keys() & PAIR_TABLES:
-        pairs[table] = sorted([*pairs.get(table, []), *map(list, lacking[table])])
-    backbones = old.backbones | {table: job.backbones[table] for table in lacking}
+    for table in missing.keys() & PAIR_TABLES:
+        pairs[table] = sorted([*pairs.get(table, []), *map(list, missing[table])])
+    backbones = old.backbones | {table: job.backbones[table] for table in missing}
 
     row_tracks = np.repeat(np.arange(len(trajectories.ids)), np.diff(trajectories.offsets))
     records = itertools.chain(
-        [Record(PATHS, 0, Series(row_tracks, trajectories.rows))],
+        [Record(TRAJECTORIES, 0, Series(row_tracks, trajectories.rows))],
         *(old.records(folder, table) for table in kept),
-        networks.extract(scene, lacking),
+        networks.extract(scene, missing),
     )
-    writer.write(dataclasses.replace(old, backbones=backbones, pairs=pairs), _merge_pairs(records))
+    entry = Entry.of(trajectories, fingerprints=old.fingerprints, boxes=old.boxes, backbones=backbones, pairs=pairs)
+    writer.write(entry, _merge_pairs(records))
 
 
-def _keep_without_video(folder: epath.Path, stored: Entry, scene: Scene, fingerprint: str) -> None:
-    """Pixel features outlive their video, as long as the tracks are those that they were made from."""
+def _check_same_tracks(folder: epath.Path, stored: Entry, scene: Scene) -> None:
+    """Pixel features stay valid without their video only if the tracks are those that they were made from."""
     last = max((track.frames[-1] for track in scene.tracks), default=0)
     # A few VIRAT rows point one frame past the end, which only the video could tell.
     same_boxes = stored.boxes in (_digest_boxes(scene), _digest_boxes(scene, stop=last))
@@ -154,11 +165,13 @@ def _keep_without_video(folder: epath.Path, stored: Entry, scene: Scene, fingerp
             f"{scene.name}: its tracks or frame rate changed, and without its video the pixel features in "
             f"{folder.parent} cannot be made again; add the video, or prepare into another folder"
         )
-    write_entry(folder, dataclasses.replace(stored, fingerprints=[*stored.fingerprints, fingerprint]))
+    spans = [track.frames[[0, -1]] / stored.fps for track in scene.tracks]
+    if stored.outdated and not np.allclose(spans, stored.spans, rtol=0, atol=1.5 / stored.fps):
+        raise InputError(f"{scene.name}: its frame rate varies, so its trajectories need the video; add it")
 
 
 def _merge_pairs(records: Iterable[Record]) -> Iterator[Record]:
-    """Joins all that one track owns in a per-pair table, old and new, into one record."""
+    """Merges each track's old and new records of a per-pair table."""
     parts: dict[tuple[str, int], list[Series]] = {}
     for record in records:
         if record.table in PAIR_TABLES:

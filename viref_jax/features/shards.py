@@ -1,4 +1,4 @@
-"""One video's part of a store: a TFRecord shard, and a JSON entry that says what lies where in it."""
+"""One video's part of a store: a TFRecord shard, and a JSON entry that holds each record's offset."""
 
 import dataclasses
 import functools
@@ -19,17 +19,18 @@ from viref_jax.errors import InputError
 from viref_jax.features.tfrecord import read_records, write_record
 from viref_jax.runtime.files import read_manifest, replacing, write_manifest
 from viref_jax.tracks.scene import TrackId
+from viref_jax.tracks.trajectories import VERSION as TRAJECTORIES_VERSION
 from viref_jax.tracks.trajectories import Trajectories, VideoFacts
 
 VERSION = 1
-PATHS = "paths"  # the table of `Trajectories.rows`; its index is each row's track
+TRAJECTORIES = "paths"  # the table of `Trajectories.rows`; its index is each row's track
 _ENTRY = re.compile(r"[\w-]+\.json")
 _SHARD = re.compile(r"([\w-]+)\.\w+\.tfrecord")
 _PARTIAL = re.compile(r"\.([\w-]+)\..+\.partial")
 
 
 class Series(NamedTuple):
-    index: Int[np.ndarray, " n"]  # type: ignore[assignment]  # rising; hides tuple.index
+    index: Int[np.ndarray, " n"]  # type: ignore[assignment]  # ascending; hides tuple.index
     values: Float32[np.ndarray, "n width"]
 
 
@@ -41,7 +42,7 @@ class Record(NamedTuple):
 
 @dataclass(frozen=True)
 class Entry:
-    """All that is known of a stored video without opening its shard."""
+    """A stored video's metadata."""
 
     name: str
     width: int
@@ -51,21 +52,32 @@ class Entry:
     labels: list[int]
     spans: list[list[float]]
     fingerprints: list[str] = field(default_factory=list)  # of the source files that this is known to come from
-    boxes: str = ""  # a digest of the tracks alone, which outlives the video file
+    boxes: str = ""  # a digest of the tracks alone, to check them without the video
     backbones: dict[str, str] = field(default_factory=dict)  # by pixel table
     pairs: dict[str, list[list[int]]] = field(default_factory=dict)  # by per-pair table: lower and higher track
     shard: str = ""  # file name
     widths: dict[str, int] = field(default_factory=dict)  # by table
     places: dict[str, dict[str, list[int]]] = field(default_factory=dict)  # by table and owner: offset and length
+    trajectories_version: int = 1  # of the code that computed them
 
     @classmethod
     def of(cls, trajectories: Trajectories, **rest: Any) -> Self:
-        (facts,) = trajectories.videos
-        return cls(*facts, list(trajectories.ids), trajectories.labels.tolist(), trajectories.spans.tolist(), **rest)
+        tracks = list(trajectories.ids), trajectories.labels.tolist(), trajectories.spans.tolist()
+        return cls(*trajectories.videos[0], *tracks, trajectories_version=TRAJECTORIES_VERSION, **rest)
+
+    @property
+    def outdated(self) -> bool:
+        """Whether it holds trajectories that this release computes differently. Imported features hold none."""
+        return TRAJECTORIES in self.places and self.trajectories_version != TRAJECTORIES_VERSION
 
     def trajectories(self, folder: epath.Path) -> Trajectories:
+        if self.outdated:
+            raise InputError(
+                f"{folder.parent}: another release computed the trajectories of {self.name}; "
+                "run `viref prepare` again, which keeps the pixel features"
+            )
         no_rows = Series(np.zeros(0, np.int64), np.zeros((0, 7), np.float32))
-        tracks, rows = self.series(folder, PATHS, 0) if PATHS in self.places else no_rows
+        tracks, rows = self.series(folder, TRAJECTORIES, 0) if TRAJECTORIES in self.places else no_rows
         return Trajectories(
             videos=(VideoFacts(self.name, self.width, self.height, self.fps),),
             video=np.zeros(len(self.ids), np.int64),
@@ -95,7 +107,7 @@ class Entry:
 
 
 def read_entries(folder: epath.Path) -> dict[str, Entry]:
-    """By video name, in order. The files are read side by side, as each is a round trip in a bucket."""
+    """By video name, in order. The files are read in parallel, as each is a round trip in a bucket."""
     if not folder.exists():  # a bucket has no empty folders
         return {}
     with ThreadPoolExecutor(16) as pool:
@@ -108,15 +120,15 @@ class Writer:
 
     def __init__(self, folder: epath.Path) -> None:
         self.folder = folder
-        self._earlier: defaultdict[str, set[str]] = defaultdict(set)  # by stem: shards, and what kills left
+        self._earlier: defaultdict[str, set[str]] = defaultdict(set)  # by stem: shards and partial files
         for path in folder.iterdir() if folder.exists() else ():
             if found := _SHARD.fullmatch(path.name) or _PARTIAL.fullmatch(path.name):
                 self._earlier[found[1]].add(path.name)
 
     def write(self, entry: Entry, records: Iterable[Record]) -> None:
-        """Writes a new shard, turns the entry to it, and only then removes the old one: a kill leaves one of them."""
+        """Writes a new shard, points the entry at it, then removes the old one, so a kill leaves one of them valid."""
         stem = _stem(entry.name)
-        recipe = json.dumps([entry.fingerprints, entry.backbones, entry.pairs, entry.ids, entry.spans], sort_keys=True)
+        recipe = json.dumps(vars(entry), sort_keys=True)
         shard = f"{stem}.{hashlib.sha256(recipe.encode()).hexdigest()[:12]}.tfrecord"
         places: dict[str, dict[str, list[int]]] = {}
         widths = {}
@@ -124,7 +136,7 @@ class Writer:
             for record in records:
                 if len(record.series.index):
                     place = write_record(file, _encode(entry.name, record))
-                    places.setdefault(record.table, {})[str(record.owner)] = list(place)
+                    places.setdefault(record.table, {})[str(record.owner)] = place
                     widths[record.table] = record.series.values.shape[1]
         write_entry(self.folder, dataclasses.replace(entry, shard=shard, places=places, widths=widths))
         for name in self._earlier[stem] - {shard}:
@@ -143,12 +155,12 @@ def _read_entry(path: epath.Path) -> Entry:
     except (KeyError, TypeError) as error:
         raise InputError(f"{path}: damaged; delete it, then prepare or import the features again") from error
     if not _SHARD.fullmatch(entry.shard):
-        raise InputError(f"{path}: damaged, as {entry.shard!r} is no name of a shard; delete it and prepare again")
+        raise InputError(f"{path}: damaged, as {entry.shard!r} is not a shard's name; delete it and prepare again")
     return entry
 
 
 def _stem(name: str) -> str:
-    """A file name for any video name. The digest parts names that differ only in case or in what was replaced."""
+    """A file name for any video name. The digest separates names that would otherwise collide."""
     return f"{re.sub(r'[^A-Za-z0-9_-]', '_', name)[:60]}-{hashlib.sha256(name.encode()).hexdigest()[:12]}"
 
 

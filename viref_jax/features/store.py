@@ -52,7 +52,7 @@ class Store:
 
     def _read_series(self, video: str, table: str, owner: int) -> Series:
         entry = self._entry(video)
-        remedy = "import a folder that has them" if self.imported else "run `viref prepare` with the videos at hand"
+        remedy = "import a folder that has them" if self.imported else "run `viref prepare` with the videos"
         if table not in entry.backbones:
             raise InputError(f"{self.directory}: {video} has no '{table}' features; {remedy}")
         if entry.backbones[table] != self.backbones.get(table):
@@ -65,7 +65,7 @@ class Store:
         if not 0 <= owner < (1 if table in ("frame", "blank") else len(entry.ids)):
             raise InputError(f"{self.directory}: the '{table}' features of {video} have no owner {owner}")
         if table in ("crop", "mask", "frame"):
-            width = next((entry.widths[kin] for kin in (table, *IMAGE_TABLES) if kin in entry.widths), 0)
+            width = next((entry.widths[other] for other in (table, *IMAGE_TABLES) if other in entry.widths), 0)
             return Series(np.zeros(0, np.int64), np.zeros((0, width), np.float32))
         whose = video if table == "blank" else f"track {entry.ids[owner]} of {video}"
         if table in PAIR_TABLES and not self.imported:

@@ -11,6 +11,7 @@ from jaxtyping import Float, Int
 from viref_jax.errors import InputError, some_of
 from viref_jax.tracks.scene import CLASSES, Scene, Track, TrackId
 
+VERSION = 1  # raise it whenever `Trajectories.of` gives other values; stores and indexes then recompute theirs
 TICKS_PER_SECOND = 5
 # Columns of `Trajectories.rows`: the box's centre and size in pixels, its velocity in pixels a second, and 1 where the
 # tracker saw the object (0 in a gap, across which the rest is interpolated).
