@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 
 from viref_jax.errors import InputError, some_of
 from viref_jax.tracks.scene import CLASSES, Scene, Track, TrackId
@@ -80,11 +80,18 @@ class Trajectories:
         self, tracks: Int[np.ndarray, "*#shape"], seconds: Float[np.ndarray, "*#shape"]
     ) -> Float[np.ndarray, "*shape 7"]:
         """The row nearest in time. Outside its span a track rests where it began or ended, unseen."""
+        held, within = self.row_at(tracks, seconds)
+        rows = np.take(self.rows, held, axis=0)
+        rows[..., SEEN] *= within
+        return rows
+
+    def row_at(
+        self, tracks: Int[np.ndarray, "*#shape"], seconds: Float[np.ndarray, "*#shape"]
+    ) -> tuple[Int[np.ndarray, "*shape"], Bool[np.ndarray, "*shape"]]:
+        """The position in `rows` that is nearest in time, and whether the time is within the track's span."""
         wanted = ticks(seconds) - ticks(self.spans[tracks, 0])
         held = np.clip(wanted, 0, self.offsets[tracks + 1] - self.offsets[tracks] - 1)
-        rows = np.take(self.rows, self.offsets[tracks] + held, axis=0)
-        rows[..., SEEN] *= wanted == held
-        return rows
+        return self.offsets[tracks] + held, wanted == held
 
     @cached_property
     def _numbers(self) -> dict[tuple[str, TrackId], int]:

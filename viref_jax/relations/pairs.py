@@ -1,0 +1,136 @@
+"""Two or three objects over the ticks in which all are in view: the quantities that the rules share."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from jaxtyping import Complex, Float, Int
+
+from viref_jax.relations.definition import Margin, above, all_of, below
+from viref_jax.relations.motion import Motion, unit
+from viref_jax.tracks.segments import Segments
+
+
+class Role:
+    """One object of each tuple. It has the arrays of `Motion`, at the tuple's ticks."""
+
+    def __init__(self, motion: Motion, index: Int[np.ndarray, " tick"]) -> None:
+        self.motion = motion
+        self.index = index
+
+    def __getattr__(self, name: str) -> Any:
+        values = np.take(getattr(self.motion, name), self.index, axis=-1)
+        setattr(self, name, values)
+        return values
+
+    def later(self, steps: Int[np.ndarray, " tick"] | int) -> "Role":
+        """The same object so many ticks later or, failing that, when it goes out of view."""
+        time = self.motion.time
+        return Role(self.motion, np.clip(self.index + steps, time.first[self.index], time.last[self.index]))
+
+    def radius(self, direction: Complex[np.ndarray, " tick"]) -> Float[np.ndarray, " tick"]:
+        """Half the extent of its footprint, taken as an ellipse, in a direction."""
+        lengthwise = (1 + (self.elongation * (direction**2).conj()).real) / 2
+        return np.sqrt(self.width**2 + (self.length**2 - self.width**2) * lengthwise) / 2
+
+
+class Group:
+    """Tuples of stretches, given by their positions in `motion.time`, that overlap in time."""
+
+    def __init__(self, motion: Motion, stretches: Int[np.ndarray, "segment arity"]) -> None:
+        self.ground = motion.ground
+        self.tracks = motion.time.track[stretches]
+        firsts = motion.first_tick[stretches]
+        self.first_tick = firsts.max(axis=1)
+        self.time = Segments((firsts + motion.time.lengths[stretches]).min(axis=1) - self.first_tick)
+        starts = motion.time.starts[stretches] + self.first_tick[:, None] - firsts
+        self.roles = [Role(motion, self.time.spread(start) + self.time.step) for start in starts.T]
+
+    @cached_property
+    def error(self) -> Float[np.ndarray, " tick"]:
+        return np.sqrt(sum(role.error**2 for role in self.roles))
+
+
+class Pair(Group):
+    """The first object is `a`, and the second `b`."""
+
+    @property
+    def a(self) -> Role:
+        return self.roles[0]
+
+    @property
+    def b(self) -> Role:
+        return self.roles[1]
+
+    def exchanged(self) -> "Pair":
+        """The pairs in the other order. What does not depend on the order is not computed again."""
+        other = object.__new__(Pair)
+        shared = ("ground", "first_tick", "time", "error", "blur", "distance", "gap", "alignment", "vehicles", "speed")
+        vars(other).update({name: getattr(self, name) for name in shared})
+        other.tracks, other.roles = self.tracks[:, ::-1], self.roles[::-1]
+        return other
+
+    @cached_property
+    def offset(self) -> Complex[np.ndarray, " tick"]:
+        """From a to b."""
+        return self.b.position - self.a.position
+
+    @cached_property
+    def distance(self) -> Float[np.ndarray, " tick"]:
+        return abs(self.offset)
+
+    @cached_property
+    def direction(self) -> Complex[np.ndarray, " tick"]:
+        return unit(self.offset)
+
+    @cached_property
+    def gap(self) -> Float[np.ndarray, " tick"]:
+        """Metres between the footprints."""
+        return np.maximum(self.distance - self.a.radius(self.direction) - self.b.radius(self.direction), 0)
+
+    @cached_property
+    def blur(self) -> Float[np.ndarray, " tick"]:
+        """The width, in metres, of the doubt around a limit on a distance."""
+        return 0.15 + 0.05 * self.gap + 0.4 * self.error
+
+    @cached_property
+    def vehicles(self) -> Int[np.ndarray, " tick"]:
+        return self.a.is_vehicle.astype(np.int8) + self.b.is_vehicle
+
+    @cached_property
+    def speed(self) -> Float[np.ndarray, " tick"]:
+        """Of the slower one."""
+        return np.minimum(self.a.speed, self.b.speed)
+
+    @cached_property
+    def alignment(self) -> Float[np.ndarray, " tick"]:
+        """Degrees between their headings."""
+        return abs(np.angle(self.a.heading * self.b.heading.conj(), deg=True))
+
+    @cached_property
+    def both_moving(self) -> Margin:
+        return all_of(self.a.moving, self.b.moving)
+
+    @cached_property
+    def both_still(self) -> Margin:
+        return all_of(self.a.still, self.b.still)
+
+    @cached_property
+    def same_way(self) -> Margin:
+        return all_of(self.both_moving, below(self.alignment, 40, 7))
+
+    @cached_property
+    def opposite_ways(self) -> Margin:
+        return all_of(self.both_moving, above(self.alignment, 130, 9))
+
+    @cached_property
+    def on_way(self) -> Complex[np.ndarray, " tick"]:
+        """Where b is along their common way: metres ahead of a, and to its left."""
+        return self.offset * unit(self.a.heading + self.b.heading).conj()
+
+    def by_kind(self, people: float, mixed: float, vehicles: float) -> Float[np.ndarray, " tick"]:
+        return np.array([people, mixed, vehicles], np.float32)[self.vehicles]
+
+    def closer_than(self, people: float, mixed: float, vehicles: float) -> Margin:
+        """The gap is under so many metres, by how many of the two are vehicles."""
+        return below(self.gap, self.by_kind(people, mixed, vehicles), self.blur)

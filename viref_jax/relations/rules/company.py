@@ -1,0 +1,173 @@
+"""Two objects that keep with each other."""
+
+import numpy as np
+
+from viref_jax.relations.definition import (
+    ANY,
+    MOVERS,
+    PEOPLE,
+    VEHICLES,
+    WALKERS,
+    Evidence,
+    Margin,
+    above,
+    all_of,
+    any_of,
+    below,
+    converse,
+    relation,
+    surely,
+)
+from viref_jax.relations.motion import RUNNING_SPEED
+from viref_jax.relations.pairs import Pair
+from viref_jax.relations.rules.places import APART
+from viref_jax.relations.surroundings import HEADWAY, LONGEST_HEADWAY, REACH
+from viref_jax.tracks.trajectories import TICKS_PER_SECOND
+
+
+def _in_its_tracks(pair: Pair, aside: float) -> Margin:
+    """Whether a goes the way that b went a moment ago, round corners too, at most `aside` metres to one side."""
+    a, b = pair.a, pair.b
+    lag = np.minimum(pair.distance / np.maximum(b.speed, 0.5), 8)
+    then = b.later(-(lag * TICKS_PER_SECOND).astype(np.int64))
+    off_trail = abs(((a.position - then.position) * then.heading.conj()).imag)
+    ahead = (pair.offset * (a.heading + b.heading).conj()).real / 2
+    reach = np.clip(0.85 * HEADWAY * pair.speed, pair.by_kind(7.5, 8, REACH), LONGEST_HEADWAY)
+    return all_of(
+        pair.both_moving,
+        below(abs(np.angle(a.heading * then.heading.conj(), deg=True)), 38, 7),
+        below(pair.alignment, pair.by_kind(55, 70, 100), 7),
+        above(ahead, np.maximum((a.length + b.length) / 2 + 0.2, 1.2 * off_trail), pair.blur),
+        below(off_trail, aside + 0.05 * np.minimum(pair.distance, 15), 0.25 + 0.3 * pair.error),
+        below(pair.gap, reach, reach / 8),
+    )
+
+
+@relation("following", "following {1}", MOVERS, ANY, measured="{0} m behind", opposite="leading", shortest=1.8)
+def following(pair: Pair) -> Evidence:
+    """Goes the way the other has just gone, at a like pace: up to 8 m behind on foot, or 3 s behind at speed."""
+    like_pace = below(abs(np.log((pair.a.speed + 0.3) / (pair.b.speed + 0.3))), 0.6, 0.1)
+    return Evidence(all_of(_in_its_tracks(pair, 1.6), like_pace), (pair.gap,))
+
+
+converse("leading", "followed by {1}", "following", "Is followed by the other.", measured="{0} m ahead")
+
+
+@relation("chasing", "chasing {1}", MOVERS, MOVERS, measured="{0} m behind, at {1} m/s", shortest=1.6)
+def chasing(pair: Pair) -> Evidence:
+    """Follows at a run one who is as fast; for vehicles, at over 12 m/s and less than a second behind."""
+    pace = pair.by_kind(RUNNING_SPEED, RUNNING_SPEED, 12)
+    close = any_of(surely(pair.vehicles < 2), below(pair.gap, pair.speed, pair.blur))
+    return Evidence(
+        all_of(_in_its_tracks(pair, 2.2), above(pair.speed, pace, pace / 12), close), (pair.gap, pair.a.speed)
+    )
+
+
+def _keep_pace(pair: Pair) -> Margin:
+    """The offset between them changes little."""
+    low, high = pair.time.later(-1.4), pair.time.later(1.4)
+    drift = abs(pair.offset[high] - pair.offset[low]) * TICKS_PER_SECOND / np.maximum(high - low, 1)
+    return below(drift.astype(np.float32), 0.4 + 0.15 * pair.speed + 0.4 * pair.error, 0.1)
+
+
+@relation("side by side", "side by side with {1}", ANY, ANY, measured=APART, symmetric=True, shortest=1.8)
+def side_by_side(pair: Pair) -> Evidence:
+    """Both go the same way abreast, within 1.6 m on foot or in neighbouring lanes."""
+    abreast = below(abs(pair.on_way.real), pair.by_kind(0.7, 1.5, 2.8) + 0.25 * abs(pair.on_way.imag), pair.blur)
+    return Evidence(all_of(pair.same_way, abreast, pair.closer_than(1.6, 2, 3), _keep_pace(pair)), (pair.gap,))
+
+
+@relation("together", "together with {1}", ANY, ANY, measured=APART, symmetric=True, at_rest=True, shortest=2.4)
+def together(pair: Pair) -> Evidence:
+    """Keep close to each other as companions do, moving or standing."""
+    in_file = all_of(pair.same_way, above(abs(pair.on_way.real), pair.by_kind(1.6, 3.5, 9), pair.blur))
+    return Evidence(
+        all_of(pair.closer_than(1.8, 2, 3), _keep_pace(pair), -in_file, surely(pair.a.has_speed & pair.b.has_speed)),
+        (pair.gap,),
+    )
+
+
+@relation(
+    "standing together", "standing with {1}", ANY, ANY, measured=APART, symmetric=True, at_rest=True, shortest=1.8
+)
+def standing_together(pair: Pair) -> Evidence:
+    """Both stand, within 1.8 m of each other."""
+    return Evidence(all_of(pair.both_still, pair.closer_than(1.8, 1.8, 2.5)), (pair.gap,))
+
+
+@relation(
+    "same direction",
+    "going the same way as {1}",
+    ANY,
+    ANY,
+    measured=APART,
+    opposite="opposite direction",
+    symmetric=True,
+    shortest=1.4,
+)
+def same_direction(pair: Pair) -> Evidence:
+    """Both move, within 10 m or 3 s of each other, and their headings differ by under 40 degrees."""
+    reach = np.clip(0.85 * HEADWAY * pair.speed, REACH - 2, LONGEST_HEADWAY)
+    return Evidence(all_of(pair.same_way, below(pair.gap, reach, pair.blur)), (pair.gap,))
+
+
+def _join(pair: Pair, sign: int) -> Evidence:
+    """Meeting (1), or the same with time reversed (-1)."""
+    time = pair.time
+    joined = np.clip(all_of(pair.closer_than(1.6, 1.6, 3), _keep_pace(pair)), -3, 4)
+    margin = all_of(
+        above(pair.gap[time.later(-5 * sign)], 2.6, pair.blur),
+        above(pair.gap[time.later(-2 * sign)], pair.gap[time.later(sign)] + 0.3, 0.15),
+        pair.closer_than(2.5, 2.5, 4),
+        time.mean(joined, *sorted((1.0 * sign, 3.0 * sign))),
+        surely(abs(time.later(2.4 * sign) - time.index) == round(2.4 * TICKS_PER_SECOND)),
+    )
+    return Evidence(margin)
+
+
+@relation("meeting", "meeting {1}", WALKERS, WALKERS, opposite="parting", symmetric=True, momentary=True, shortest=0.6)
+def meeting(pair: Pair) -> Evidence:
+    """Come together from apart, and then stay together."""
+    return _join(pair, 1)
+
+
+@relation(
+    "parting", "parting from {1}", WALKERS, WALKERS, opposite="meeting", symmetric=True, momentary=True, shortest=0.6
+)
+def parting(pair: Pair) -> Evidence:
+    """Were together, and go apart."""
+    return _join(pair, -1)
+
+
+def _as_one(pair: Pair) -> Margin:
+    """Their boxes overlap and keep their offset while they travel. What is off the ground has no place on it."""
+    a, b, time = pair.a.box, pair.b.box, pair.time
+    offset = (b[0] - a[0]) + 1j * (b[1] - a[1])
+    low, high = time.later(-1.4), time.later(1.4)
+    travel = np.hypot(a[0, high] - a[0, low], a[1, high] - a[1, low]) + 2 * abs(a[3, high] - a[3, low])
+    return all_of(
+        pair.a.moving,
+        below(abs(offset.real) / (a[2] + b[2]), 0.55, 0.05),
+        below(abs(offset.imag) / (a[3] + b[3]), 0.5, 0.05),
+        below(abs(offset[high] - offset[low]) / (travel + 1), 0.35, 0.06),
+    )
+
+
+@relation("riding", "riding {1}", PEOPLE, VEHICLES | {"animal"}, measured="{0} m/s", shortest=1.6)
+def riding(pair: Pair) -> Evidence:
+    """A person is on a bicycle, another vehicle or an animal, and the two move as one."""
+    a, b = pair.a.box, pair.b.box
+    centred = below(abs(b[0] - a[0]) / b[2], 0.3, 0.05)
+    on_top = all_of(above((b[1] - a[1]) / a[3], 0.05, 0.04), above((b[1] + b[3] / 2 - a[1]) / a[3], 0.47, 0.03))
+    mount = surely(pair.b.is_vehicle | (pair.ground.trajectories.labels[pair.b.track] > 0))
+    return Evidence(all_of(_as_one(pair), centred, on_top, mount), (pair.a.speed,))
+
+
+@relation(
+    "carrying", "carrying {1}", MOVERS, frozenset({"unknown", "object", "bike"}), measured="{0} m/s", shortest=1.6
+)
+def carrying(pair: Pair) -> Evidence:
+    """Takes a smaller thing along, so that the two move as one. Boxes do not tell carrying from pushing or pulling."""
+    has_class = pair.ground.trajectories.labels[pair.b.track] > 0
+    smaller = below(pair.b.box[3] / pair.a.box[3], np.where(has_class, 1.1, 0.6), 0.06)
+    return Evidence(all_of(_as_one(pair), smaller, -riding(pair).margin), (pair.a.speed,))

@@ -1,0 +1,137 @@
+"""One object comes to another, goes by it or goes from it."""
+
+import numpy as np
+
+from viref_jax.relations.definition import ANY, MOVERS, Evidence, Margin, above, all_of, any_of, below, relation
+from viref_jax.relations.pairs import Pair
+from viref_jax.relations.rules.places import APART
+from viref_jax.relations.surroundings import REACH
+from viref_jax.tracks.segments import window_sums
+from viref_jax.tracks.trajectories import TICKS_PER_SECOND
+
+_AT = "at {0} m"
+
+
+def _closes_in(pair: Pair, sign: int) -> Evidence:
+    """Approaching (1), or the same with time reversed (-1)."""
+    a, time = pair.a, pair.time
+    bearing = sign * pair.offset * a.heading.conj()
+    closing = sign * ((a.velocity - pair.b.velocity) * pair.direction.conj()).real
+    soon = [pair.gap[time.later(seconds * sign)] for seconds in (0, 1, 2, 3.4, 5, 7, 10)]
+    margin = all_of(
+        a.moving,
+        above(closing, np.maximum(0.3, 0.35 * a.speed), 0.1),
+        below(abs(bearing.imag), pair.b.length / 2 + 0.6 * bearing.real, pair.blur),
+        above(bearing.real, 0, pair.blur),
+        above(pair.distance[time.later(-2 * sign)] - pair.distance[time.later(2 * sign)], 1.2 + pair.error, 0.25),
+        below(pair.gap, REACH - 2, pair.blur),
+        below(all_of(*soon), pair.by_kind(4, 5, 7), 0.6),
+    )
+    # One who goes up to the other and stays is a plainer case than one who goes by.
+    return Evidence(margin, (a.speed,), typical=below(soon[-1], 5, 0.9))
+
+
+@relation(
+    "approaching", "approaching {1}", MOVERS, ANY, measured="at {0} m/s", opposite="moving away from", shortest=1.2
+)
+def approaching(pair: Pair) -> Evidence:
+    """Heads for the other, and gets near it."""
+    return _closes_in(pair, 1)
+
+
+@relation(
+    "moving away from", "moving away from {1}", MOVERS, ANY, measured="at {0} m/s", opposite="approaching", shortest=1.2
+)
+def moving_away_from(pair: Pair) -> Evidence:
+    """Was near the other, and heads away from it."""
+    return _closes_in(pair, -1)
+
+
+def _goes_by(pair: Pair, seconds: float) -> Margin:
+    """Within so many seconds each way, b was ahead of a and will be behind it, and a keeps going."""
+    a, time = pair.a, pair.time
+    before, after = ((pair.offset[time.later(shift)] * a.heading.conj()).real for shift in (-seconds, seconds))
+    clear = 0.4 + 0.15 * (a.length + pair.b.length)
+    return all_of(above(before, clear, pair.blur), below(after, -clear, pair.blur), a.moving)
+
+
+@relation("passing", "passing {1}", MOVERS, ANY, measured=_AT, momentary=True, shortest=0.4)
+def passing(pair: Pair) -> Evidence:
+    """Goes by the other, which may stand or move, within 3 m on foot or 5 m for a vehicle."""
+    keeps_going = all_of(*(pair.a.moving[pair.time.later(seconds)] for seconds in (-1.4, -0.6, 0.6, 1.4)))
+    goes_by = any_of(_goes_by(pair, 2), all_of(_goes_by(pair, 4), pair.same_way))
+    return Evidence(all_of(goes_by, keeps_going, _abreast(pair, 3, 4, 5)), (pair.gap,))
+
+
+def _abreast(pair: Pair, people: float, mixed: float, vehicles: float) -> Margin:
+    """The gap is under so many metres, give or take what they cover in 0.3 s: fast ones are abreast for no time."""
+    near = pair.closer_than(people, mixed, vehicles)
+    return any_of(near, near[pair.time.later(-0.2)], near[pair.time.later(0.2)])
+
+
+@relation(
+    "opposite direction",
+    "passing {1} in the opposite direction",
+    MOVERS,
+    MOVERS,
+    measured=_AT,
+    opposite="same direction",
+    symmetric=True,
+    momentary=True,
+    shortest=0.4,
+)
+def opposite_direction(pair: Pair) -> Evidence:
+    """Both move, in opposite directions, and go by each other within 4 m on foot or 8 m for vehicles."""
+    way = (pair.a.heading - pair.b.heading).conj() / 2
+    before, after = ((pair.offset[pair.time.later(shift)] * way).real for shift in (-2.4, 2.4))
+    go_by = all_of(above(before, 0, pair.blur), below(after, 0, pair.blur))
+    return Evidence(all_of(pair.opposite_ways, go_by, _abreast(pair, 4, 5, 8)), (pair.gap,))
+
+
+@relation("overtaking", "overtaking {1}", MOVERS, MOVERS, measured=_AT, momentary=True, shortest=0.8)
+def overtaking(pair: Pair) -> Evidence:
+    """Comes from behind one that goes the same way, and gets ahead of it."""
+    faster = above(pair.a.speed, 1.08 * pair.b.speed + 0.1, 0.08)
+    return Evidence(all_of(pair.same_way, faster, _goes_by(pair, 4), _abreast(pair, 3, 4, 5)), (pair.gap,))
+
+
+@relation(
+    "crossing paths",
+    "crossing paths with {1}",
+    MOVERS,
+    MOVERS,
+    measured="at {0} degrees",
+    symmetric=True,
+    momentary=True,
+    shortest=0.6,
+)
+def crossing_paths(pair: Pair) -> Evidence:
+    """Their ways cross at an angle, and both go over the crossing within 4 s of each other."""
+    a, b = pair.a, pair.b
+    cross = (a.velocity.conj() * b.velocity).imag
+    cross = np.where(abs(cross) < 1e-3, 1e-3, cross)
+    waits = [np.clip((pair.offset.conj() * other.velocity).imag / cross, -9, 9) for other in (b, a)]  # to the crossing
+    there = [
+        role.later(np.round(wait * TICKS_PER_SECOND).astype(np.int64)) for role, wait in zip((a, b), waits, strict=True)
+    ]
+    margin = all_of(
+        pair.both_moving,
+        below(abs(pair.alignment - 90), 48, 7),
+        below(any_of(*map(abs, waits)), 2.4, 0.3),
+        below(abs(there[0].position - there[1].position), 1 + 0.15 * (a.speed + b.speed), 0.25),
+        below(pair.gap, REACH, 1),
+    )
+    return Evidence(margin, (pair.alignment,))
+
+
+@relation("going round", "going round {1}", MOVERS, ANY, measured=APART, shortest=2.0)
+def going_round(pair: Pair) -> Evidence:
+    """Keeps near one that stands while going more than half way round it."""
+    time = pair.time
+    circling = all_of(pair.a.moving, pair.b.still, pair.closer_than(4, 4, 8))
+    step = (
+        np.angle(pair.offset[time.later(0.2)] * pair.offset.conj(), deg=True) * (circling > 0) * (pair.distance > 0.6)
+    )
+    first, last = time.runs(circling > 0, TICKS_PER_SECOND)
+    swept = time.fill(first, last, abs(window_sums(step, first, last)))
+    return Evidence(all_of(circling, above(swept, 200, 15)), (pair.gap,))

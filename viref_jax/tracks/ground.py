@@ -1,0 +1,198 @@
+"""Where the objects of one video are on the ground, in metres, estimated from their boxes alone."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from viref_jax.tracks.calibration import SHAPES, STRIDE_SECONDS, Camera, Samples, fit_camera, view
+from viref_jax.tracks.scene import CLASSES
+from viref_jax.tracks.segments import Segments, Stretches, stretches_of, window_sums
+from viref_jax.tracks.trajectories import TICKS_PER_SECOND, Trajectories, ticks
+
+# Columns of `Ground.rows`. X runs to the right and Y away from the camera, in metres; VX and VY are in metres a second.
+# ERROR and SPEED_ERROR are standard deviations. SEEN is 1 in view, across short gaps too; elsewhere the row is zeros.
+# CUT is 1 where the frame's edge cuts the box. DEPTH is the footprint's extent along Y.
+X, Y, VX, VY, ERROR, SPEED_ERROR, SEEN, CUT, DEPTH = range(9)
+
+UNKNOWN_SPEED = 100.0  # the SPEED_ERROR where motion cannot be told
+
+_SHAPES = np.array([SHAPES.get(label, SHAPES["object"]) for label in CLASSES], np.float32)
+_PERSON, _CAR = CLASSES.index("person"), CLASSES.index("car")
+_FITTED_TRACKS, _FITTED_BOXES = 40, 6
+_SHORTEST_TICKS = 5  # of a stretch that shows a speed
+_WANTED_SPEED_ERROR = 0.08  # metres a second; smoothing widens until it gets there
+
+
+class CameraMotion(NamedTuple):
+    """For each tick from the video's start."""
+
+    to_reference: Float[np.ndarray, "tick 3 3"]  # homographies from pixels to those of one steady view
+    travelling: Bool[np.ndarray, " tick"]  # the camera changes its place, so that objects' motion is unknown
+
+
+@dataclass(frozen=True, eq=False)
+class Ground:
+    trajectories: Trajectories  # of one video
+    rows: Float[np.ndarray, "tick 9"]  # one for each of `trajectories.rows`
+    has_speed: Bool[np.ndarray, " track"]  # not if the track is too short or too jittery
+    footprints: Float[np.ndarray, "track 2"]  # length and width in metres
+    kinds: Int[np.ndarray, " track"]  # position in CLASSES; a track without a class is a person or a car by its shape
+    stretches: Stretches
+    camera: Camera
+
+    @classmethod
+    def of(cls, trajectories: Trajectories, motion: CameraMotion | None = None) -> Self:
+        stretches = stretches_of(trajectories)
+        rows = np.zeros((len(trajectories.rows), 9), np.float32)
+        has_speed = np.zeros(len(trajectories.ids), bool)
+        if not len(stretches.track):
+            camera = Camera(np.ones(()), np.zeros(()), np.ones(()))
+            return cls(
+                trajectories, rows, has_speed, _SHAPES[trajectories.labels, :2], trajectories.labels, stretches, camera
+            )
+
+        places, track = stretches.rows_in(trajectories), stretches.spread(stretches.track)
+        frame = np.array([[trajectories.videos[0].width], [trajectories.videos[0].height]], np.float32)
+        boxes, cut = _whole_boxes(trajectories.rows[places, :4].T.copy(), frame, stretches)
+        travelling = np.zeros(len(places), bool)
+        if motion is not None:
+            tick = np.minimum(stretches.spread(stretches.first_tick) + stretches.step, len(motion.travelling) - 1)
+            boxes, travelling = _steadied(boxes, motion.to_reference[tick]), motion.travelling[tick]
+        boxes[:2] -= frame / 2
+        boxes /= frame.max()
+
+        upright = _track_means(np.log(boxes[3] / boxes[2]), track, ~cut, len(has_speed)) > np.log(1.3)
+        kinds = np.where(trajectories.labels == 0, np.where(upright, _PERSON, _CAR), trajectories.labels)
+        shapes = _SHAPES[kinds]
+        shapes[trajectories.labels == 0, 3] *= 1.5
+        camera = fit_camera(_samples(boxes, cut, ~travelling & (kinds[track] == _PERSON), shapes, stretches))
+        found, sizes = _locate(camera, boxes, cut, shapes, stretches)
+
+        found[SPEED_ERROR, travelling | (stretches.last - stretches.first + 1 < _SHORTEST_TICKS)] = UNKNOWN_SPEED
+        rows[places] = found.T
+        has_speed[track[found[SPEED_ERROR] < np.maximum(0.6, np.hypot(found[VX], found[VY]) / 3)]] = True
+        return cls(trajectories, rows, has_speed, shapes[:, :2] * sizes[:, None], kinds, stretches, camera)
+
+    def at(
+        self, tracks: Int[np.ndarray, "*#shape"], seconds: Float[np.ndarray, "*#shape"]
+    ) -> Float[np.ndarray, "*shape 9"]:
+        """The row nearest in time. Outside its span a track rests where it began or ended, unseen."""
+        held, within = self.trajectories.row_at(tracks, seconds)
+        rows = np.take(self.rows, held, axis=0)
+        rows[..., SEEN] *= within
+        return rows
+
+
+def _whole_boxes(
+    boxes: Float[np.ndarray, "4 tick"], frame: Float[np.ndarray, "2 1"], stretches: Segments
+) -> tuple[Float[np.ndarray, "4 tick"], Bool[np.ndarray, " tick"]]:
+    """Extends each box that the frame cuts to the size that it had when whole; else it would seem to slow down."""
+    centres, sizes = boxes[:2], np.maximum(boxes[2:], 1e-3)
+    margin = 1 + 0.04 * sizes
+    low, high = centres - sizes / 2 < margin, centres + sizes / 2 > frame - margin
+    for axis in range(2):
+        missing = np.maximum(sizes[axis, stretches.nearest(~(low | high)[axis])] - sizes[axis], 0)
+        centres[axis] += missing / 2 * (high[axis].astype(np.float32) - low[axis])
+        sizes[axis] += missing
+    return np.concatenate([centres, sizes]), (low | high).any(axis=0)
+
+
+def _steadied(
+    boxes: Float[np.ndarray, "4 tick"], transforms: Float[np.ndarray, "tick 3 3"]
+) -> Float[np.ndarray, "4 tick"]:
+    moved = np.einsum("tij,jt->it", transforms, np.stack([*boxes[:2], np.ones_like(boxes[0])]))
+    zoom = np.sqrt(abs(np.linalg.det(transforms) / moved[2] ** 3))
+    return np.concatenate([moved[:2] / moved[2:], boxes[2:] * zoom[None]]).astype(np.float32)
+
+
+def _track_means(
+    values: Float[np.ndarray, " tick"], track: Int[np.ndarray, " tick"], trusted: Bool[np.ndarray, " tick"], count: int
+) -> Float[np.ndarray, " track"]:
+    weights = trusted + 1e-3
+    return (np.bincount(track, values * weights, count) / (np.bincount(track, weights, count) + 1e-9)).astype(
+        np.float32
+    )
+
+
+def _samples(
+    boxes: Float[np.ndarray, "4 tick"],
+    cut: Bool[np.ndarray, " tick"],
+    may_walk: Bool[np.ndarray, " tick"],
+    shapes: Float[np.ndarray, "track 4"],
+    stretches: Stretches,
+) -> Samples:
+    """Boxes spread along the stretches that say most: long, whole, moving, and of a class with a steady size."""
+    later = stretches.later(STRIDE_SECONDS)
+    change = np.hypot(*(boxes[:2, later] - boxes[:2])) / boxes[3] + 3 * abs(np.log(boxes[3, later] / boxes[3]))
+    full_stride = later - stretches.index == ticks(np.array(STRIDE_SECONDS))
+    walks = may_walk & full_stride & ~cut & ~cut[later] & (change > 0.3)
+
+    weights = np.where(cut, 1e-4, 0.05 + np.minimum(change, 1))
+    totals = np.add.reduceat(weights, stretches.starts)
+    worth = np.minimum(totals, 30) / shapes[stretches.track, 3]
+    chosen = np.argsort(-worth, kind="stable")[:_FITTED_TRACKS]
+    chosen = chosen[worth[chosen] >= worth[chosen[0]] / 300]
+    shares = (np.arange(_FITTED_BOXES) + 0.5) / _FITTED_BOXES
+    wanted = (np.cumsum(totals) - totals)[chosen, None] + np.outer(totals[chosen], shares)
+    picked = np.minimum(np.searchsorted(np.cumsum(weights), wanted), len(weights) - 1)
+    return Samples(
+        boxes[:, picked], boxes[:, later[picked]], walks[picked], shapes[stretches.track[chosen]].T[..., None]
+    )
+
+
+def _locate(
+    camera: Camera,
+    boxes: Float[np.ndarray, "4 tick"],
+    cut: Bool[np.ndarray, " tick"],
+    shapes: Float[np.ndarray, "track 4"],
+    stretches: Stretches,
+) -> tuple[Float[np.ndarray, "9 tick"], Float[np.ndarray, " track"]]:
+    """The columns of `Ground.rows`, and each object's size as a multiple of its class's."""
+    track = stretches.spread(stretches.track)
+    seen = view(camera, boxes, shapes[track].T)
+
+    # From above, the row of an object's foot gives its distance. At eye level a kerb upsets that, and size is safer.
+    by_foot, by_size = np.log(seen.drop / camera.height), np.log(seen.scale)
+    foot_error, spread = 0.2 / camera.height, shapes[:, 3]
+    size = _track_means(by_size - by_foot, track, ~cut, len(shapes)) * spread**2 / (spread**2 + foot_error**2)
+    by_size -= size[track]
+    trust = 1 / (1 + (camera.height / 2.6) ** 4)
+    scale = np.exp(by_foot + trust * (by_size - by_foot))
+    x, y = seen.across / scale, seen.ahead / scale
+
+    # Jitter is mostly along the line of sight, so y is smoothed first and x follows it along that line.
+    steady_y, vy, y_error, vy_error = _smooth(y, stretches)
+    x += (steady_y - y) * boxes[0] / camera.focal * np.cos(camera.pitch)
+    steady_x, vx, x_error, vx_error = _smooth(x, stretches)
+
+    disagreement = np.minimum(abs(by_size - by_foot), 0.3) * trust * abs(steady_y) / 3
+    error = np.sqrt(x_error**2 + y_error**2 + disagreement**2 + (0.02 * trust * steady_y) ** 2 + 0.1**2) + 0.2 * cut
+    along_motion = np.sqrt(((vx * vx_error) ** 2 + (vy * vy_error) ** 2 + 1e-9) / (vx**2 + vy**2 + 1e-6))
+    sizes = np.exp(np.clip(size, -2 * spread, 2 * spread))
+    columns = [steady_x, steady_y, vx, vy, error, along_motion, np.ones_like(x), cut, seen.depth * sizes[track]]
+    return np.stack(columns, dtype=np.float32), sizes
+
+
+def _smooth(values: Float[np.ndarray, " tick"], segments: Segments) -> tuple[Float[np.ndarray, " tick"], ...]:
+    """Value, rate and the errors of both, from a line fitted around each tick over a window that grows with jitter."""
+    # A third difference is blind to steady acceleration. Of white noise it has sqrt(20) times the deviation.
+    near, far = (values[segments.later(lag)] - values[segments.later(-lag)] for lag in (0.2, 0.6))
+    inner = (segments.step >= 3) & (segments.last - segments.index >= 3)
+    jitter = segments.mean(abs(far - 3 * near) * inner, -3, 3) / (segments.mean(inner, -3, 3) + 1e-6) / 3
+    pace = abs(segments.mean(far, -1, 1)) / 1.2
+    wanted = _WANTED_SPEED_ERROR + 0.03 * pace
+    reach = np.clip(np.round((1.5 * (jitter * TICKS_PER_SECOND / wanted) ** 2) ** (1 / 3)), 2, 10).astype(np.int64)
+
+    low, high = segments.clamp(segments.index - reach), segments.clamp(segments.index + reach)
+    count, middle = high - low + 1, (low + high) / 2 - segments.first
+    mean = window_sums(values, low, high) / count
+    squares = np.maximum(count * (count**2 - 1) / 12, 0.5)
+    slope = (window_sums(values * segments.step, low, high) - count * middle * mean) / squares
+    return (
+        mean + slope * (segments.step - middle),
+        slope * TICKS_PER_SECOND,
+        jitter / np.sqrt(count / 2),
+        jitter * TICKS_PER_SECOND / np.sqrt(squares),
+    )
