@@ -60,11 +60,22 @@ def test_a_damaged_track_file_is_not_passed_over(tmp_path, write, read, name, co
     assert len(find_recordings(source, ["good"])[0].read().tracks) == 1
 
 
-def test_two_track_files_of_one_video_are_refused(tmp_path, write):
+@pytest.mark.parametrize(
+    ("second", "video", "wanted"), [("one", False, None), ("two", True, None), ("two", False, "a")]
+)
+def test_two_track_files_of_one_video_are_refused(tmp_path, write, film, second, video, wanted):
     write("one/a.txt", ROWS)
-    write("two/a.csv", ROWS)
+    write(f"{second}/a.csv", ROWS)
     with pytest.raises(InputError, match="both hold tracks of a"):
-        names(tmp_path)
+        names(tmp_path, wanted, video=film.write(tmp_path / "a.mp4") if video else None)
+
+
+def test_files_of_one_name_in_different_folders_are_different_videos(tmp_path, write, film):
+    for day in ("mon", "tue", "wed"):
+        write(f"tracks/{day}/a.txt", ROWS)
+    videos = [film.write(tmp_path / f"videos/{day}/a.mp4") for day in ("mon", "wed")]
+    found = find_recordings(Source(tmp_path / "tracks", tmp_path / "videos"))
+    assert [(one.name, one.video) for one in found] == [("mon/a", videos[0]), ("tue/a", None), ("wed/a", videos[1])]
 
 
 def test_videos_are_matched_by_name_unless_there_is_one_of_each(tmp_path, write, film, caplog):

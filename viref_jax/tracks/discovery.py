@@ -104,9 +104,16 @@ def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
         yield folder, sorted(name for name in names if not name.startswith((".", "~$")))
 
 
+def _head_if_readable(file: Path) -> str:
+    try:
+        return read_head(file)
+    except InputError:
+        return ""
+
+
 def _is_our_output(folder: Path, names: Sequence[str]) -> bool:
     manifests = [name for name in names if name.endswith(".json")][:8]
-    return any(re.match(r'\{\s*"format": "viref ', read_head(folder / name)) for name in manifests)
+    return any(re.match(r'\{\s*"format": "viref ', _head_if_readable(folder / name)) for name in manifests)
 
 
 def _folder_name(folder: Path, generic: Collection[str] = ()) -> str:
@@ -116,11 +123,11 @@ def _folder_name(folder: Path, generic: Collection[str] = ()) -> str:
 
 def _per_frame(folder: Path, prefix: str, suffix: str, files: Sequence[Path]) -> TrackFiles | None:
     """The tracks in a series of numbered files, if each file is one frame."""
-    heads = [read_head(file) for file in files[:: max(1, len(files) // 3)]] if suffix else []
+    heads = [_head_if_readable(file) for file in files[:: max(1, len(files) // 3)]] if suffix else []
     if suffix == ".xml" and not prefix and any(re.search(r"<annotation\b", head) for head in heads):
         return TrackFiles(_folder_name(folder), folder, files, partial(ilsvrc.read, files))
     if suffix == ".txt" and heads and not any(map(str.strip, heads)):
-        heads = [next((head for head in map(read_head, files) if head.strip()), "")]
+        heads = [next((head for head in map(_head_if_readable, files) if head.strip()), "")]
     if suffix == ".txt" and any(map(ultralytics.recognises, heads)):
         name = prefix if prefix.lower().strip("-") not in ("", "frame", "img", "image") else ""
         return TrackFiles(name or _folder_name(folder, ["labels"]), folder, files, partial(ultralytics.read, files))
@@ -155,6 +162,8 @@ def _foreign_header(table: Table) -> str | None:
 
 def _holds_tracks(file: Path) -> bool:
     """Whether a file in a folder is meant as tracks, whole or damaged."""
+    if not os.access(file, os.R_OK):
+        return True  # reading it reports the fault, and the other files can still be used
     head = read_head(file)
     if virat.SUFFIX in file.name.lower() or file.name.lower() == "gt.txt" or "\0" in head:
         return True

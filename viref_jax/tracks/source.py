@@ -2,10 +2,12 @@
 
 import hashlib
 import logging
-import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Self
 
 from viref_jax.errors import InputError, some_of
 from viref_jax.tracks.boxes import Size
@@ -15,11 +17,11 @@ from viref_jax.tracks.cleaning import Setting, clean
 from viref_jax.tracks.discovery import TrackFiles, find_track_files, find_videos
 from viref_jax.tracks.formats import virat
 from viref_jax.tracks.metadata import check_fps, check_frame_size, read_metadata, read_sequence_info
+from viref_jax.tracks.namesakes import as_name, distinct_name, own_videos
 from viref_jax.tracks.scene import Scene
 from viref_jax.tracks.table import check_size
+from viref_jax.video.digest import sampled_digest
 from viref_jax.video.frames import frame_files
-
-_SAMPLES, _SAMPLE_BYTES = 64, 1 << 16  # of a video, for its fingerprint
 
 _log = logging.getLogger(__name__)
 
@@ -41,6 +43,7 @@ class Source:
 class Recording:
     _tracks: TrackFiles
     _setting: Setting
+    _setting_for: Callable[[Path | None], Setting]  # with another video
 
     @property
     def name(self) -> str:
@@ -50,22 +53,40 @@ class Recording:
     def video(self) -> Path | None:
         return self._setting.video
 
+    @property
+    def origin(self) -> Path:
+        """The track file, or the folder of a file for each frame."""
+        return self._tracks.origin
+
+    def renamed(self, name: str) -> Self:
+        return replace(self, _setting=replace(self._setting, name=name))
+
+    def with_video(self, video: Path | None) -> Self:
+        return replace(self, _setting=self._setting_for(video)).renamed(self.name)
+
     def read(self) -> Scene:
         return clean(self._tracks.read(), self._setting)
 
     def fingerprint(self) -> str:
         """Follows from contents and options, not from paths or dates, so it survives moving and copying."""
-        digest = hashlib.sha256(repr(replace(self._setting, origin="", video=None)).encode())
+        return self._digest(repr(replace(self._setting, origin="", video=None)), self.video)
+
+    def tracks_digest(self) -> str:
+        """Of the track files alone."""
+        return self._digest("", None)
+
+    def _digest(self, options: str, video: Path | None) -> str:
+        digest = hashlib.sha256(options.encode())
         try:
             for file in self._tracks.files:
                 check_size(file)
                 digest.update(f"{file.name!r}".encode() + hashlib.sha256(file.read_bytes()).digest())
-            if self.video and self.video.is_dir():
-                frames = frame_files(self.video)
+            if video and video.is_dir():
+                frames = frame_files(video)
                 digest.update(repr([frame.stat().st_size for frame in frames]).encode())
-                digest.update(b"".join(_sample(frame) for frame in frames[:: len(frames) // 8 + 1]))
-            elif self.video:
-                digest.update(_sample(self.video))
+                digest.update(b"".join(sampled_digest(frame) for frame in frames[:: len(frames) // 8 + 1]))
+            elif video:
+                digest.update(sampled_digest(video))
         except OSError as error:
             raise InputError(f"{error.filename}: {error.strerror}") from error
         return digest.hexdigest()[:32]
@@ -80,27 +101,39 @@ def find_recordings(source: Source, names: Collection[str] | None = None) -> lis
     if not found:
         raise InputError(f"{root}: it holds no track files in a known format")
     table = source.metadata or (root / "videos.csv" if (root / "videos.csv").is_file() else None)
-    metadata = {_key(name): facts for name, facts in read_metadata(Path(table)).items()} if table else {}
-    wanted = None if names is None else {_key(name): name for name in names}
-    videos = {_key(name): paths for name, paths in videos.items()}
+    metadata = {as_name(name): facts for name, facts in read_metadata(Path(table)).items()} if table else {}
+    wanted = None if names is None else {as_name(name): name for name in names}
+    videos = {as_name(name): paths for name, paths in videos.items()}
+
+    origins = defaultdict(list)
+    for tracks in found:
+        origins[as_name(tracks.name)].append(tracks.origin)
 
     recordings: dict[str, Recording] = {}
+    owners: dict[tuple[str, Path], Path] = {}
     for tracks in found:
-        video_paths = _videos_of(tracks, videos, alone=len(found) == 1)
+        namesakes = [origin for origin in origins[as_name(tracks.name)] if origin != tracks.origin and wanted is None]
+        video_paths = own_videos(_videos_of(tracks, videos, alone=len(found) == 1), tracks.origin, namesakes)
         aliases = _names_of(tracks, video_paths, alone=len(found) == 1)
         name = aliases[0] if wanted is None else next((wanted[key] for key in aliases if key in wanted), None)
         if name is None:
             continue
-        if name in recordings:
+        # Files of one name are different videos if they lie in different folders and do not share a video.
+        distinct = (namesakes and distinct_name(name, tracks.origin, namesakes)) or name
+        owner = owners.setdefault((name, video_paths[0]), tracks.origin) if video_paths else tracks.origin
+        if (owner := recordings[distinct].origin if distinct in recordings else owner) != tracks.origin:
             raise InputError(
-                f"{recordings[name]._tracks.origin} and {tracks.origin} both hold tracks of {name}; "
+                f"{owner} and {tracks.origin} both hold tracks of {name}; "
                 "rename one, or give a folder with only one of them"
             )
         if len(video_paths) > 1:
             raise InputError(f"{video_paths[0]} and {video_paths[1]} could both be the video of {name}; keep one")
-        setting = replace(options, name=name, origin=str(tracks.origin), video=next(iter(video_paths), None))
+        setting = replace(options, name=name, origin=str(tracks.origin))
         facts = next((metadata[key] for key in aliases if key in metadata), None)
-        recordings[name] = Recording(tracks, _with_facts(setting, facts))
+        setting_for = partial(_with_facts, setting, facts)
+        recordings[distinct] = Recording(tracks, setting_for(next(iter(video_paths), None)), setting_for).renamed(
+            distinct
+        )
     if source.video:
         _check_videos(Path(source.video), list(recordings.values()))
     return [recordings[name] for name in sorted(recordings)]
@@ -119,13 +152,8 @@ def _check_options(source: Source) -> Setting:
     )
 
 
-def _key(name: str) -> str:
-    """macOS spells an accented file name with other code points than a keyboard does."""
-    return unicodedata.normalize("NFC", name)
-
-
 def _videos_of(tracks: TrackFiles, videos: Mapping[str, list[Path]], alone: bool) -> list[Path]:
-    if named := videos.get(_key(tracks.name)):
+    if named := videos.get(as_name(tracks.name)):
         # ILSVRC has both frames and a video of each sequence. Boxes kept frame by frame were drawn on the frames.
         return [path for path in named if path.is_dir() == tracks.origin.is_dir()] or named
     every = [path for paths in videos.values() for path in paths] if alone or tracks.is_nameless else []
@@ -139,12 +167,13 @@ def _names_of(tracks: TrackFiles, videos: Sequence[Path], alone: bool) -> list[s
     of_video = [video.stem for video in videos if video.is_file()]
     if tracks.is_nameless:
         names = [*of_video, tracks.name] if alone else [tracks.name]
-        return [_key(name) for name in names + [tracks.origin.stem] * alone]
-    return [_key(name) for name in (tracks.name, *of_video)]
+        return [as_name(name) for name in names + [tracks.origin.stem] * alone]
+    return [as_name(name) for name in (tracks.name, *of_video)]
 
 
-def _with_facts(setting: Setting, facts: tuple[Size, float] | None) -> Setting:
+def _with_facts(setting: Setting, facts: tuple[Size, float] | None, video: Path | None) -> Setting:
     """Fills in what options and video leave open: from metadata, a seqinfo.ini, or what we know of VIRAT."""
+    setting = replace(setting, video=video)
     known = virat.scene_facts(setting.name)
     if facts is None and setting.video and (sequence := setting.video.parent / "seqinfo.ini").is_file():
         facts = read_sequence_info(sequence)
@@ -161,14 +190,3 @@ def _check_videos(path: Path, recordings: Sequence[Recording]) -> None:
         raise InputError(f"{path}: no video there is named like the tracks ({listed}); give each its track file's name")
     if lacking:
         _log.warning("%s: no video for %d of the %d track files: %s", path, len(lacking), len(recordings), listed)
-
-
-def _sample(path: Path) -> bytes:
-    """A digest of a file's length and of pieces spread over it: of all of it, if it is small."""
-    size = path.stat().st_size
-    digest = hashlib.sha256(str(size).encode())
-    with path.open("rb") as file:
-        for start in (*range(0, size, max(_SAMPLE_BYTES, size // _SAMPLES)), max(0, size - _SAMPLE_BYTES)):
-            file.seek(start)
-            digest.update(file.read(_SAMPLE_BYTES))
-    return digest.digest()
