@@ -1,4 +1,4 @@
-# Needs only Python 3.11 or 3.12 and make. Each target sets up what it needs in .venv.
+# Needs only Python 3.11, 3.12 or 3.13 and make. Each target sets up what it needs in .venv.
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile
 SAMPLE := runs/sample
 
-.PHONY: demo demo-picture demo-train test lint pins
+.PHONY: demo demo-picture demo-train test lint installs pins
 
 demo: $(VENV)/.run
 	$(BIN)/viref demo $(ARGS)
@@ -32,9 +32,13 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# Brings requirements.txt in line with pyproject.toml. ARGS=--upgrade also moves the pins, up to the last JAX tested.
+# The wheel with the newest dependencies, on each supported Python that is installed.
+installs:
+	.ci/installs $(ARGS)
+
+# Brings requirements.txt in line with pyproject.toml. ARGS=--upgrade also moves the pins, within the bounds there.
 pins: $(VENV)/.dev
-	echo "jax<0.12" | $(BIN)/uv pip compile pyproject.toml --constraints - --universal --python-version 3.11 --quiet \
+	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --quiet \
 		--no-annotate --custom-compile-command "make pins" --output-file requirements.txt $(ARGS)
 
 $(BIN)/python:
