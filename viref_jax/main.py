@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import io
 import logging
 import os
 import sys
@@ -10,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from viref_jax.commands import demo, describe, evaluate, import_, index, job, search, serve
-from viref_jax.errors import InputError
+from viref_jax.errors import InputError, printable
 from viref_jax.runtime.allocator import reuse_freed_memory
 from viref_jax.runtime.locations import local_path
 
@@ -29,9 +30,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser()
     options, rest = parser.parse_known_args(words)
     if rest and "overrides" not in options:
-        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+        parser.error(printable(f"unrecognized arguments: {' '.join(rest)}"))
     options.overrides = rest
     _log_to_stderr()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for file names that are not UTF-8
     reuse_freed_memory()
     if argv is None and options.run in (search.run, describe.run):
         _collect_seldom()
@@ -48,7 +51,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         if isinstance(error, BrokenPipeError):  # as after `| head`; Python would flush, and fail, again at exit
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 141
-        print(f"viref: {error}", file=sys.stderr)
+        print(printable(f"viref: {error}"), file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         return 130
@@ -69,9 +72,15 @@ def _collect_seldom() -> None:
     atexit.register(gc.freeze)
 
 
+class _PrintableFormatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return printable(super().format(record))
+
+
 def _log_to_stderr() -> None:
     log = logging.getLogger("viref_jax")
     log.handlers = [logging.StreamHandler()]
+    log.handlers[0].setFormatter(_PrintableFormatter())
     log.setLevel(logging.INFO)
     log.propagate = False
 

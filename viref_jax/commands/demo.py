@@ -5,8 +5,8 @@ import shlex
 from pathlib import Path
 
 import viref_jax
-from viref_jax.commands.pictures import save
 from viref_jax.commands.shared import Commands, add_command
+from viref_jax.runtime.outputs import save
 
 _DETAILS = """It paints a scene in which all people look alike, and so do all cars, so only motion tells them apart.
 The shipped model finds a pair in it and describes another. Nothing is downloaded."""

@@ -54,6 +54,7 @@ def _evaluate(options: argparse.Namespace) -> None:
     from viref_jax.index.model_features import read_features
     from viref_jax.models.folder import load_model
     from viref_jax.runtime import devices
+    from viref_jax.runtime.files import check_not_input
     from viref_jax.tracks.source import find_recordings
 
     devices.start()
@@ -63,6 +64,9 @@ def _evaluate(options: argparse.Namespace) -> None:
     scores_file = epath.Path(options.scores) if options.scores else None
     if scores_file and not scores_file.parent.exists():
         raise InputError(f"--scores: there is no folder {scores_file.parent}")
+    inputs = [options.expressions, options.features, options.model, *(vars(source).values() if source else ())]
+    if scores_file:
+        check_not_input(scores_file, inputs, own_header="video,expression,main,context,score")
     expressions = read_expressions(options.expressions)
     model, pairs = load_model(options.model), listed_pairs(expressions)
     if source:

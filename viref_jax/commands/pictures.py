@@ -6,6 +6,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from viref_jax.runtime.outputs import save
+
 if TYPE_CHECKING:
     from viref_jax.index.footage import Footage
     from viref_jax.models.folder import Model
@@ -55,14 +57,3 @@ def write_pictures(
             written.append(save(plots / f"{stem}-attention.png", attention_plot(model, footage, result, text)))
     if written:
         _log.info("Wrote %s%s", written[0], f" and {len(written) - 1} more" * (len(written) > 1))
-
-
-def save(path: Path, content: bytes) -> Path:
-    from etils import epath
-
-    from viref_jax.runtime.files import replacing
-
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(epath.Path(path)) as scratch:
-        scratch.write_bytes(content)
-    return path

@@ -1,18 +1,23 @@
-"""Atomic writes, and the versioned JSON manifest at the root of every folder that we store."""
+"""Atomic writes, a guard for inputs, and the versioned JSON manifest at the root of every folder that we store."""
 
 import json
+import os
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
-
-from etils import epath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from viref_jax.errors import InputError
 
+if TYPE_CHECKING:
+    from etils import epath
+
+AnyPath = TypeVar("AnyPath", Path, "epath.Path")
+
 
 @contextmanager
-def replacing(path: epath.Path) -> Iterator[epath.Path]:
+def replacing(path: AnyPath) -> Iterator[AnyPath]:
     """Yields a scratch file that takes the place of `path` only if the block finishes."""
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
@@ -22,16 +27,41 @@ def replacing(path: epath.Path) -> Iterator[epath.Path]:
         scratch.unlink(missing_ok=True)
 
 
-def write_json(path: epath.Path, value: Any) -> None:
+def check_not_input(output: str | os.PathLike[str], inputs: Iterable[object], own_header: str | None = None) -> None:
+    """Refuses an output file that is one of `inputs`, or an existing file in a folder among them, also by a link.
+
+    Inputs that are no paths are skipped, so a command can pass its options. In an input folder, a file that starts with
+    `own_header` is the output of an earlier run, and may be replaced.
+    """
+    output = Path(output)
+    if not output.is_file():
+        return
+    with output.open("rb") as file:
+        earlier_output = own_header is not None and file.readline(4096).startswith(own_header.encode())
+    for given in (Path(one) for one in inputs if isinstance(one, str | os.PathLike)):
+        if given.is_file() and given.samefile(output):
+            raise InputError(f"{output}: writing it would replace the input {given}; choose another name")
+        if given.is_dir() and not earlier_output and _holds(given, output):
+            raise InputError(f"{output}: writing it would replace a file of the input {given}; choose another name")
+
+
+def _holds(folder: Path, file: Path) -> bool:
+    """The walk finds links to the file, but does not enter linked folders; the file's own path covers those."""
+    inside = Path(os.path.normpath(file.absolute())).is_relative_to(os.path.normpath(folder.absolute()))
+    return inside or any(one.is_file() and one.samefile(file) for one in folder.rglob("*"))
+
+
+def write_json(path: AnyPath, value: Any) -> None:
     with replacing(path) as scratch:
-        scratch.write_text(json.dumps(value, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")
+        # A file name that is not UTF-8 holds lone surrogates. Their backslash form is also JSON's, so it reads back.
+        scratch.write_bytes(f"{json.dumps(value, indent=1, ensure_ascii=False)}\n".encode(errors="backslashreplace"))
 
 
-def write_manifest(path: epath.Path, kind: str, version: int, content: Mapping[str, Any]) -> None:
+def write_manifest(path: AnyPath, kind: str, version: int, content: Mapping[str, Any]) -> None:
     write_json(path, {"format": f"viref {kind}", "version": version, **content})
 
 
-def read_manifest(path: epath.Path, kind: str, version: int) -> dict[str, Any]:
+def read_manifest(path: AnyPath, kind: str, version: int) -> dict[str, Any]:
     """Reads the manifest of a `kind` of folder ("model", "index", ...), which must have this format version."""
     if not path.exists():
         raise InputError(f"{path.parent}: this is no {kind} folder, as it has no {path.name}")

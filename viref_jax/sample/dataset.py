@@ -1,12 +1,13 @@
 """Writes sample scenes as the files that users bring: a data set in the benchmark's layout, or one tracked video."""
 
 import csv
+import io
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from etils import epath
-
 from viref_jax.runtime.files import replacing
+from viref_jax.runtime.outputs import save
 from viref_jax.sample.scenes import FPS, HEIGHT, WIDTH, make_scene
 from viref_jax.tracks.scene import Scene, Track
 
@@ -42,11 +43,12 @@ def write_dataset(root: Path, *, train: int, test: int, videos: bool = False, se
 def write_demo(folder: Path) -> tuple[Path, Path]:
     """Writes the scene of DEMO_SENTENCE, and returns the paths of its tracks and its video."""
     scene, _ = make_scene("demo", _DEMO_SEED)
-    tracks, video = folder / "demo.csv", folder / "demo.mp4"
     rows = sorted((frame, track.id, *box, track.label) for track, frame, box in _boxes(scene))
-    _write_rows(tracks, [("frame", "id", "x", "y", "w", "h", "class"), *rows])
-    _write_video(video, scene)
-    return tracks, video
+    tracks = save(folder / "demo.csv", _csv([("frame", "id", "x", "y", "w", "h", "class"), *rows]))
+    with tempfile.TemporaryDirectory() as scratch:
+        painted = Path(scratch, "demo.mp4")
+        _write_video(painted, scene)
+        return tracks, save(folder / painted.name, painted.read_bytes())
 
 
 def _boxes(scene: Scene) -> Iterator[tuple[Track, int, tuple[int, int, int, int]]]:
@@ -59,8 +61,14 @@ def _boxes(scene: Scene) -> Iterator[tuple[Track, int, tuple[int, int, int, int]
 
 def _write_rows(path: Path, rows: Iterable[Sequence[object]], delimiter: str = ",") -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(epath.Path(path)) as scratch, scratch.open("w") as file:
-        csv.writer(file, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    with replacing(path) as scratch:
+        scratch.write_bytes(_csv(rows, delimiter))
+
+
+def _csv(rows: Iterable[Sequence[object]], delimiter: str = ",") -> bytes:
+    text = io.StringIO()
+    csv.writer(text, delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()
 
 
 def _write_video(path: Path, scene: Scene) -> None:
