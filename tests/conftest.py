@@ -45,3 +45,10 @@ def model():
     from viref_jax.models.folder import load_model
 
     return load_model()
+
+
+@pytest.fixture(scope="session")
+def film():
+    from tests.film import Film
+
+    return Film()

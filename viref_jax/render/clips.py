@@ -5,7 +5,7 @@ import math
 from fractions import Fraction
 
 import av
-from av.video.reformatter import VideoReformatter
+from av.video.reformatter import ColorPrimaries, ColorRange, Colorspace, ColorTrc, VideoReformatter
 
 from viref_jax.render.drawing import film
 from viref_jax.render.moments import Moment
@@ -21,9 +21,17 @@ def clip(moment: Moment) -> bytes:
     file, reformatter = io.BytesIO(), VideoReformatter()
     with av.open(file, "w", format="mp4") as container:
         stream = container.add_stream("h264", rate=rate, options={"preset": "superfast", "crf": "25"})
+        # Players guess the colours of an untagged video from its size.
+        codec = stream.codec_context
+        codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG
+        codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         for number, image in enumerate(film(moment, float(rate), _LONGEST_SIDE)):
             if number == 0:
                 stream.width, stream.height, stream.pix_fmt = *image.size, "yuv420p"
-            container.mux(stream.encode(reformatter.reformat(av.VideoFrame.from_image(image), format="yuv420p")))
+            rgb = av.VideoFrame.from_image(image)
+            yuv = reformatter.reformat(
+                rgb, format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG
+            )
+            container.mux(stream.encode(yuv))
         container.mux(stream.encode())
     return file.getvalue()

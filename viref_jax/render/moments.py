@@ -60,7 +60,9 @@ class Moment(NamedTuple):
             return
         info, (_, width, height, fps) = probe(self.video), self.trajectories.videos[0]
         clock = np.arange(info.frames) / fps if info.timestamps is None else info.timestamps
-        if (info.width, info.height) != (width, height) or self.trajectories.spans.max(initial=0) > clock[-1] + 1 / fps:
+        if (width, height) not in (info[:2], info.stored_size) or self.trajectories.spans.max(initial=0) > clock[
+            -1
+        ] + 1 / fps:
             raise InputError(f"{self.video}: it has changed since its tracks were read; run `viref index` again")
         nearest = np.rint(np.interp(times, clock, np.arange(info.frames))).astype(np.int64)
         numbers, counts = np.unique(nearest, return_counts=True)

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from viref_jax.errors import InputError
 from viref_jax.tracks.boxes import Boxes, Size, from_corner_and_size
 from viref_jax.tracks.classes import class_of, parse_label
-from viref_jax.tracks.metadata import check_fps, check_frame_size, reconcile
+from viref_jax.tracks.metadata import check_fps, check_frame_size, reconcile, tracked_size
 from viref_jax.tracks.scene import CLASSES, Scene, Track, TrackId, parse_track_id
 from viref_jax.tracks.table import MISSING, Coded
 from viref_jax.video.frames import probe
@@ -61,7 +61,9 @@ def clean(boxes: Boxes, setting: Setting) -> Scene:
             "check that the columns hold what the format or the header says"
         )
     rows.drop(flat, "of no size")
-    corners = _fit_to_frame(boxes, tracks, rows.kept, size, setting)
+    tracked = tracked_size(boxes, size, setting.size, info)
+    corners = _fit_to_frame(boxes, tracks, rows.kept, tracked, setting)
+    corners *= np.tile(np.divide(size, tracked), 2)
     rows.drop(_lack_area(corners), "outside the frame")
 
     order = _sort_without_repeats(boxes, tracks, frames, rows)

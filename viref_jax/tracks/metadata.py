@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from viref_jax.errors import InputError
 from viref_jax.tracks.boxes import Boxes, Size
 from viref_jax.tracks.table import Table, find_columns, open_text
@@ -88,7 +90,7 @@ def reconcile(
     """The frame size and rate of a scene. The video's own count first."""
     if video is not None:
         given, size = size, Size(video.width, video.height)
-        if given not in (None, size):
+        if given not in (None, size, video.stored_size):
             raise InputError(
                 f"{origin}: the size is given as {given}, but the video is {size}; "
                 f"if the tracks were made at {given}, give that as --track-size instead"
@@ -107,3 +109,19 @@ def reconcile(
             f"{'' if video else 'or --video, '}or a row for it in --metadata"
         )
     return size, fps
+
+
+def tracked_size(boxes: Boxes, size: Size, given: Size | None, video: VideoInfo | None) -> Size:
+    """The frame that the boxes were drawn on. Where pixels are not square, it may differ from the displayed `size`.
+
+    Trackers see the stored pixels, as OpenCV gives them. Tools in a browser see the displayed picture, which shows in
+    the size that they state, or in boxes whose centres lie beyond the stored frame.
+    """
+    if video is None or video.stored_size is None:
+        return size
+    stored = Size(*video.stored_size)
+    if stated := boxes.size or given:
+        return min(stored, size, key=lambda frame: abs(frame.aspect - stated.aspect))
+    centres = (boxes.corners[:, :2] + boxes.corners[:, 2:]) / 2
+    only_displayed = (centres > stored).any(axis=1) & (centres <= size).all(axis=1)
+    return size if np.count_nonzero(only_displayed) > 0.05 * len(centres) else stored

@@ -12,29 +12,35 @@ from jaxtyping import Float, UInt8
 
 from viref_jax.errors import InputError
 
-_SUFFIXES = ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .ts .mts .m2ts .wmv .asf .flv .ogv .3gp .mxf .h264 .y4m"
+_SUFFIXES = """
+.mp4 .m4v .mov .qt .3gp .3g2 .f4v .avi .divx .mkv .webm .wmv .asf .flv .ogv .mxf .nut .rm .rmvb .dv .y4m .ivf
+.mpg .mpeg .vob .mod .tod .ts .mts .m2ts .m2t .wtv .dav
+.h264 .264 .avc .h265 .265 .hevc .m1v .m2v .mpv .mjpeg .mjpg .obu
+"""
 VIDEO_SUFFIXES = frozenset(_SUFFIXES.split())
 _FRAME_NAME = re.compile(r"(?!\.)(.*?)([0-9]+)\.(?:jpe?g|png|bmp|tiff?|webp|ppm|pgm)", re.IGNORECASE)
 
 
 class VideoInfo(NamedTuple):
-    width: int  # of the upright picture
+    width: int  # of the upright picture with square pixels, as `read_frames` gives it
     height: int
-    fps: float | None  # the mean rate; None for a folder of frames
+    fps: float | None  # the mean rate; None for a folder of frames, or a raw stream that states none
     frames: int
     timestamps: Float[np.ndarray, " frame"] | None = None  # seconds from the first frame, where the rate varies
+    stored_size: tuple[int, int] | None = None  # the upright size that OpenCV gives, where pixels are not square
 
 
 def probe(path: Path) -> VideoInfo:
-    """Reads a video's size and timing, decoding only its first picture."""
+    """Reads a video's size and timing, decoding only its first pictures."""
     if path.is_dir():
         files = frame_files(path)
         height, width, _ = _read_picture(files[0]).shape
         return VideoInfo(width, height, None, len(files))
-    from viref_jax.video import decoding
+    from viref_jax.video.timeline import timeline_of
 
-    timeline = decoding.timeline_of(path)
-    return VideoInfo(*timeline.upright_size, timeline.fps, timeline.frames, timeline.timestamps)
+    timeline = timeline_of(path)
+    size, stored = timeline.shape.upright_size, timeline.shape.upright_stored_size
+    return VideoInfo(*size, timeline.fps, timeline.frames, timeline.timestamps, None if stored == size else stored)
 
 
 def read_frames(path: Path, numbers: Iterable[int]) -> Iterator[tuple[int, UInt8[np.ndarray, "height width 3"]]]:

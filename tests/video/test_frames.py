@@ -18,13 +18,15 @@ KINDS = {
     "packed.avi": {"codec": "mpeg4", "bf": "2"},
     "program.mpg": {"codec": "mpeg2video", "bf": "2"},
     "raw.h264": {},
+    "raw.m2v": {"codec": "mpeg2video", "bf": "2"},
+    "interlaced.ts": {"flags": "+ildct+ilme", "bf": "2"},
 }
 
 
 @pytest.mark.parametrize("name", KINDS)
 def test_every_frame_has_its_own_number_with_or_without_seeking(film, tmp_path, name):
     path = film.write(tmp_path / name, frames=100, rate=25, **KINDS[name])
-    assert probe(path) == (96, 48, 25, 100, None)
+    assert probe(path) == (96, 48, 25, 100, None, None)
     for numbers in (range(100), [99], [1, 47, 48, 95], *([n] for n in range(58, 63))):
         assert [(n, film.number(picture)) for n, picture in read_frames(path, numbers)] == [(n, n) for n in numbers]
 
@@ -74,10 +76,12 @@ def test_a_cut_off_video_is_refused(film, tmp_path, name, options):
         probe(path)
 
 
-def test_a_frame_past_the_end_and_files_that_are_no_video_are_refused(film, tmp_path, write):
+def test_a_frame_past_the_end_and_files_that_are_no_video_are_refused(film, tmp_path):
     with pytest.raises(InputError, match="frame 30 is wanted, but it has 30"):
         list(read_frames(film.write(tmp_path / "a.mp4"), [30]))
-    for path in (write("empty.mp4", ""), write("text.mp4", "hello"), tmp_path / "absent.mp4"):
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "text.mp4").write_text("hello")
+    for path in (tmp_path / "empty.mp4", tmp_path / "text.mp4", tmp_path / "absent.mp4"):
         with pytest.raises(InputError, match=path.name):
             probe(path)
 
@@ -85,7 +89,7 @@ def test_a_frame_past_the_end_and_files_that_are_no_video_are_refused(film, tmp_
 def test_a_folder_of_frames_is_read_in_numeric_order_and_may_have_no_gaps(film, tmp_path):
     for number in range(12):
         Image.fromarray(film.picture(number)).save(tmp_path / f"frame{number + 1}.png")
-    assert probe(tmp_path) == (96, 48, None, 12, None)
+    assert probe(tmp_path) == (96, 48, None, 12, None, None)
     assert [film.number(picture) for _, picture in read_frames(tmp_path, [1, 9, 11])] == [1, 9, 11]
     (tmp_path / "frame3.png").write_bytes(b"broken")
     with pytest.raises(InputError, match=r"frame3\.png"):
@@ -97,7 +101,7 @@ def test_a_folder_of_frames_is_read_in_numeric_order_and_may_have_no_gaps(film, 
 
 def test_seeking_in_a_real_video_gives_the_pixels_of_plain_decoding(real_data):
     path = real_data / "pets09" / "vtest.avi"
-    assert probe(path) == (768, 576, 10, 795, None)
+    assert probe(path) == (768, 576, 10, 795, None, None)
     with av.open(str(path)) as container:
         expected = next(f.to_ndarray(format="rgb24") for n, f in enumerate(container.decode(video=0)) if n == 300)
     np.testing.assert_array_equal(next(read_frames(path, [300]))[1], expected)
