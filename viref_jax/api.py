@@ -69,7 +69,7 @@ class Searcher:
         check_request(sentence, top)
         opened = self._open(tracks, options)
         if isinstance(opened, Index):
-            found = search_catalogue(opened.model(), sentence, opened.catalogue, top, exact=exact)
+            found = search_catalogue(opened.model() or self._model, sentence, opened.catalogue, top, exact=exact)
         else:
             found = find(self._model, sentence, (read() for read in opened.values()), top)
         if found.unused:
@@ -106,25 +106,17 @@ class Searcher:
         return score_pair(self.model(tracks), sentence, self.footage(tracks, name, **options), *_ids(main, context))
 
     def index(self, tracks: Location, out: Location, *, prune: bool = False, **options: Unpack[Options]) -> "Changes":
-        """Makes the index `out`, or redoes what is new or changed. `prune` drops the videos of other sources."""
-        from viref_jax.index.writer import build_index
+        """Makes the index `out`, or redoes what is new or changed. `prune` drops the videos that `tracks` lacks."""
+        from viref_jax.index.writer import Job, build_index
 
-        out = local_path(out)
-        old = self._index(out) if is_index(out) else None
-        is_settled = old is not None and old.has_video and self._appearance is None
+        source, job = _source(tracks, _given(options)), Job(*devices.share(), devices.gather)
         return build_index(
-            old.model() if old else self._model,
-            _source(tracks, _given(options)),
-            out,
-            appearance=old.image_model if old and is_settled else self._image_model,
-            prune=prune,
-            share=devices.share(),
-            barrier=devices.barrier,
+            source, local_path(out), model=self._named, appearance=self._appearance, prune=prune, job=job
         )
 
     def model(self, tracks: Tracks | None = None) -> Model:
         """The model that answers for these tracks."""
-        return self._index(local_path(tracks)).model() if _is_index(tracks) else self._model
+        return (_is_index(tracks) and self._index(local_path(tracks)).model()) or self._model
 
     def footage(self, tracks: Tracks, name: str | None = None, **options: Unpack[Options]) -> Footage:
         """One video of the tracks, as it was read."""

@@ -2,51 +2,18 @@
 
 import shutil
 
-import numpy as np
 import platformdirs
 import pytest
-from PIL import Image, ImageDraw
 
 import viref_jax
 from tests.backbones.backbone_files import write_narrow_vgg16
-from tests.drawn import line
+from tests.index.painted import SIZE, TRACKS, paint
 from tests.models.tiny import tiny_network
 from tests.street import write_tracks
-from viref_jax.backbones import siglip
 from viref_jax.errors import InputError
 from viref_jax.features.extractors import Backbones
 from viref_jax.language.vocabulary import Vocabulary
 from viref_jax.models.folder import Model, save_model
-
-COLOURS = ("red", "green", "blue")
-SIZE = (320, 240)
-# Two look-alike couples: in each, the odd id follows the even one.
-WORN = {1: "red", 2: "blue", 3: "blue", 4: "red"}
-TRACKS = [line(n, 0, 5, (90 - 60 * (n % 2), 50 + 130 * (n > 2)), (35, 0), fps=4) for n in WORN]
-
-
-class ColourMeter:
-    width, image_size, scale = 4, 32, 20.0
-
-    def __init__(self, checkpoint):
-        self.checkpoint, self.images = checkpoint, 0
-
-    def embed_images(self, images):
-        self.images += len(images)
-        return np.c_[images[:, 16, 16] > 100, np.ones(len(images))] / np.sqrt(2)
-
-    def embed_texts(self, texts):
-        kinds = ("person", "man", "pedestrian")
-        return np.array([[*(c in text for c in COLOURS), any(kind in text for kind in kinds)] for text in texts]) / 2
-
-
-@pytest.fixture
-def meter(tmp_path, monkeypatch):
-    (tmp_path / "meter").touch()
-    meter = ColourMeter(tmp_path / "meter")
-    monkeypatch.setattr(siglip, "load", lambda name: meter)
-    monkeypatch.setattr(platformdirs, "user_cache_dir", lambda _: str(tmp_path / "cache"))
-    return meter
 
 
 @pytest.fixture
@@ -57,13 +24,7 @@ def viref(meter):
 @pytest.fixture
 def clip(tmp_path):
     """Its track file gives no classes."""
-    frames = tmp_path / "footage" / "frames"
-    frames.mkdir(parents=True)
-    for frame in TRACKS[0].frames:
-        image = Image.new("RGB", SIZE)
-        for track in TRACKS:
-            ImageDraw.Draw(image).rectangle(track.boxes[frame].tolist(), WORN[track.id])
-        image.save(frames / f"{frame:03}.png")
+    frames = paint(tmp_path / "footage" / "frames")
     tracks = write_tracks(frames.parent / "clip.csv", TRACKS)
     tracks.write_text(tracks.read_text().replace(",class", "").replace(",person", ""))
     return {"tracks": tracks, "video": frames, "fps": 4}

@@ -37,7 +37,7 @@ def videos():
 
 @pytest.fixture(scope="module")
 def catalogue(model, videos):
-    return Catalogue.join([Catalogue.of(model, footage) for footage in videos])
+    return Catalogue.join([Catalogue.of(footage, model) for footage in videos])
 
 
 @pytest.fixture(scope="module", params=[0, 1])

@@ -29,7 +29,7 @@ def recall(data: Path, expressions: Path, model_folder: str | None, sample: int,
     model, rows = load_model(model_folder), read_expressions(expressions)
     recordings = find_recordings(Source(data), {row.video for row in rows})
     # This is what an index of these videos holds.
-    catalogue = Catalogue.join([Catalogue.of(model, read_footage(model, recording)) for recording in recordings])
+    catalogue = Catalogue.join([Catalogue.of(read_footage(model, recording), model) for recording in recordings])
     is_pair = np.not_equal(*catalogue.candidates.pairs.T)
     counts = np.bincount(
         catalogue.trajectories.video[catalogue.candidates.pairs[is_pair, 0]], minlength=len(recordings)

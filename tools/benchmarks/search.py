@@ -22,10 +22,11 @@ import numpy as np
 import viref_jax
 from viref_jax.data.expressions import read_expressions
 from viref_jax.features.streams import Features
-from viref_jax.index.catalogue import Catalogue, map_catalogue, write_catalogue
+from viref_jax.index.catalogue import Catalogue
+from viref_jax.index.columns import map_catalogue, write_catalogue
 from viref_jax.index.reader import Index
 from viref_jax.inference.scorer import pool, score_windows, words_of
-from viref_jax.models.folder import Model
+from viref_jax.models.folder import SHIPPED, Model, load_model
 from viref_jax.runtime.allocator import reuse_freed_memory
 from viref_jax.search.engine import search_catalogue
 
@@ -60,8 +61,12 @@ def search(model: Model, catalogue: Catalogue, sentences: list[str]) -> dict[str
     }
 
 
+def model_of(index: Index) -> Model:
+    return index.model() or load_model()
+
+
 def speed(index: Index, sentences: list[str], scratch: Path) -> dict[str, Any]:
-    model, catalogue = index.model(), index.catalogue
+    model, catalogue = model_of(index), index.catalogue
     short = search(model, catalogue, sentences)
     typical = sorted(sentences, key=lambda sentence: len(words_of(model, sentence)))[len(sentences) // 2]
     pairs, every = timed(score_all, model, catalogue, typical)
@@ -77,7 +82,8 @@ def speed(index: Index, sentences: list[str], scratch: Path) -> dict[str, Any]:
 def recall(index: Index, sentences: list[str]) -> dict[str, float]:
     def top(sentence: str, exact: bool) -> set[tuple]:
         return {
-            match[:3] for match in search_catalogue(index.model(), sentence, index.catalogue, TOP, exact=exact).matches
+            match[:3]
+            for match in search_catalogue(model_of(index), sentence, index.catalogue, TOP, exact=exact).matches
         }
 
     shares = [len(top(sentence, False) & top(sentence, True)) / TOP for sentence in sentences]
@@ -86,7 +92,7 @@ def recall(index: Index, sentences: list[str]) -> dict[str, float]:
 
 def large_index(options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     folder = options.index or scratch / "large"
-    changes, indexing = timed(viref_jax.load(options.model).index, options.data, folder)
+    changes, indexing = timed(viref_jax.load(options.model or SHIPPED).index, options.data, folder)
     texts = [row.text for row in read_expressions(options.data / "dataset_split" / "val_refexp.csv")]
     sentences = np.random.default_rng(options.seed).choice(texts, options.sentences, replace=False).tolist()
     results: dict[str, Any] = {} if changes.kept else {"indexing_s": indexing}

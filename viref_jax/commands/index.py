@@ -7,8 +7,8 @@ import viref_jax
 from viref_jax.commands.footage_options import add_footage_options, footage_from
 from viref_jax.commands.shared import Commands, add_command, print_json
 
-_DETAILS = """Run it again after a change: only new and changed videos are read, and those that have left the
-given folder leave the index. Another --tracks adds to the index. It keeps a copy of its model.
+_DETAILS = """Run it again after a change: only new and changed videos are read. Another --tracks adds to the index.
+No video leaves it without --prune, and one that was indexed with --video keeps its video and looks.
 
   viref index --tracks TRACKS --video VIDEOS --out INDEX
   viref search "a person getting into a white car" --index INDEX"""
@@ -17,7 +17,7 @@ given folder leave the index. Another --tracks adds to the index. It keeps a cop
 def declare(commands: Commands) -> None:
     parser = add_command(commands, "index", "prepare footage for quick searches", _DETAILS)
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the index to make or bring up to date")
-    parser.add_argument("--prune", action="store_true", help="also drop the videos that came from other --tracks")
+    parser.add_argument("--prune", action="store_true", help="drop every video that is not in this --tracks")
     add_footage_options(parser, index=False)
     parser.set_defaults(run=run)
 
@@ -27,10 +27,12 @@ def run(options: argparse.Namespace) -> None:
 
     tracks, reading = footage_from(options)
     viref = viref_jax.load(options.model, appearance=options.appearance)
-    changes = viref.index(tracks, options.out, prune=options.prune, **reading)._asdict()
+    changes = viref.index(tracks, options.out, prune=options.prune, **reading)
     if not devices.leads():
         return
     if options.json:
-        print_json(changes)
+        print_json(changes._asdict() | {"missing": changes.missing})
     else:
-        print(f"{options.out}: videos", ", ".join(f"{change} {len(names)}" for change, names in changes.items()))
+        counts = ", ".join(f"{change} {len(names)}" for change, names in changes._asdict().items())
+        missing = f" ({len(changes.missing)} not found)" if changes.missing else ""
+        print(f"{options.out}: videos {counts}{missing}")

@@ -1,4 +1,4 @@
-"""Keeps what an image-text model took long to compute in the user's cache folder, which is safe to delete."""
+"""Caches an image-text model's results in the user's cache folder, which is safe to delete."""
 
 import contextlib
 import hashlib
@@ -15,8 +15,8 @@ from viref_jax.runtime.files import replacing
 Arrays = Mapping[str, np.ndarray]
 
 
-def remembered(kind: str, image_model: str, inputs: object, make: Callable[[], Arrays]) -> Arrays:
-    """What `make` returns, which must follow from the model's weights and the `repr` of `inputs`."""
+def cached_arrays(kind: str, image_model: str, inputs: object, make: Callable[[], Arrays]) -> Arrays:
+    """The result of `make`, which must depend only on the model's weights and the `repr` of `inputs`."""
     checkpoint = siglip.load(image_model).checkpoint.resolve()
     key = str(checkpoint), checkpoint.stat().st_size, checkpoint.stat().st_mtime_ns, inputs
     name = hashlib.sha256(repr(key).encode()).hexdigest()[:32]

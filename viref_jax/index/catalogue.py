@@ -1,39 +1,39 @@
-"""The tracks, looks and candidates of many videos as flat columns, in memory or mapped from a folder.
+"""The tracks, looks and events of many videos as flat columns, in memory or mapped from a folder.
 
 Track numbers in a column count from the video's first track, so joining and splitting catalogues only moves rows.
+Only a catalogue for a researcher's own model has candidates, and only that one needs JAX.
 """
 
-import contextlib
-import os
-from collections.abc import Iterable, Mapping, Sequence
+import dataclasses
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
-import google_crc32c
 import numpy as np
-from etils import epath
 from jaxtyping import Int
 
-from viref_jax.errors import InputError
+from viref_jax.features.store import Store
 from viref_jax.features.streams import Features
 from viref_jax.features.windows import Pairs, Windows
-from viref_jax.index.candidates import Candidates, list_candidates
 from viref_jax.index.footage import Footage
 from viref_jax.index.looks import Looks
-from viref_jax.models.folder import Model
-from viref_jax.runtime.files import read_manifest, write_manifest
+from viref_jax.relations.detection import find_events
+from viref_jax.relations.events import Events
+from viref_jax.relations.table import POSITIONS, RELATIONS
+from viref_jax.tracks.ground import Ground
 from viref_jax.tracks.scene import CLASSES, TrackId
 from viref_jax.tracks.trajectories import Trajectories, VideoFacts
 
 if TYPE_CHECKING:
-    from viref_jax.features.store import Store
+    from viref_jax.index.candidates import Candidates
+    from viref_jax.models.folder import Model
 
-_VERSION = 1
-_MANIFEST = "catalogue.json"
-_COLUMNS = {"labels", "guessed", "spans", "ticks", "rows", *Candidates._fields}
-_LOOKS = {"embeddings", "baselines"}  # the columns that only footage with video has
+TRACK_COLUMNS = frozenset({"labels", "guessed", "spans", "ticks", "rows"})
+_LOOK_COLUMNS = frozenset({"embeddings", "baselines"})
+_EVENT = "event_"  # the prefix of a column that holds a field of `Events`; all other columns are of `Candidates`
+_CACHED_GROUNDS = 64
 
 
 class Entry(NamedTuple):
@@ -43,6 +43,13 @@ class Entry(NamedTuple):
     ids: Sequence[TrackId]
     names: Sequence[str] | None  # of `Looks`; None where the video was not looked at
     lengths: Mapping[str, int]  # its rows in each column
+    events: Mapping[str, int]  # how many of its event rows each relation has, in the order of those rows
+
+    def check(self) -> None:
+        if len(self.ids) != self.lengths["labels"]:
+            raise ValueError("its ids are not those of its tracks")
+        if sum(self.events.values()) != self.lengths.get(_EVENT + "tracks", 0):
+            raise ValueError("its relations are not those of its events")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +57,11 @@ class Catalogue:
     entries: tuple[Entry, ...]
     columns: Mapping[str, np.ndarray]
     image_model: str | None
-    stores: Mapping[str, "Store"]  # by video, for a model that reads pixels
+    stores: Mapping[str, Store]  # by video, for a model that reads pixels
 
     @classmethod
-    def of(cls, model: Model, footage: Footage) -> Self:
+    def of(cls, footage: Footage, model: "Model | None" = None) -> Self:
+        """With a `model`, it also holds that model's candidates."""
         trajectories, looks, store = footage.features.trajectories, footage.looks, footage.features.store
         columns = {
             "labels": trajectories.labels,
@@ -62,11 +70,35 @@ class Catalogue:
             "ticks": np.diff(trajectories.offsets),
             "rows": trajectories.rows,
             **({"embeddings": looks.embeddings, "baselines": looks.baselines} if looks else {}),
-            **list_candidates(model, footage.features)._asdict(),
         }
-        lengths = {name: len(column) for name, column in columns.items()}
-        entry = Entry(trajectories.videos[0], trajectories.ids, looks.names if looks else None, lengths)
-        return cls((entry,), columns, footage.image_model, {footage.name: store} if store else {})
+        entry = Entry(trajectories.videos[0], trajectories.ids, looks.names if looks else None, _lengths(columns), {})
+        catalogue = cls((entry,), columns, footage.image_model, {footage.name: store} if store else {})
+        return catalogue.with_events().with_candidates(model)
+
+    def with_events(self) -> Self:
+        """This catalogue of one video, with its events found afresh."""
+        events = find_events(Ground.of(self.trajectories))
+        events = events.take(np.argsort(events.relation, kind="stable"))
+        counts = zip(RELATIONS, np.bincount(events.relation, minlength=len(RELATIONS)).tolist(), strict=True)
+        columns = {_EVENT + field: column for field, column in events._asdict().items() if field != "relation"}
+        old = [name for name in self.columns if name.startswith(_EVENT)]
+        return self._replacing(old, columns, {name: count for name, count in counts if count})
+
+    def with_candidates(self, model: "Model | None") -> Self:
+        """This catalogue of one video, with the candidates of `model`, or with none."""
+        old = [name for name in self.columns.keys() - TRACK_COLUMNS - _LOOK_COLUMNS if not name.startswith(_EVENT)]
+        columns = {}
+        if model:
+            from viref_jax.index.candidates import list_candidates
+
+            columns = list_candidates(model, self.footage(0, None).features)._asdict()
+        return self._replacing(old, columns, self.entries[0].events)
+
+    def _replacing(self, old: Collection[str], new: Mapping[str, np.ndarray], events: Mapping[str, int]) -> Self:
+        (entry,) = self.entries
+        columns = {**{name: column for name, column in self.columns.items() if name not in old}, **new}
+        entry = entry._replace(lengths=_lengths(columns), events=events)
+        return dataclasses.replace(self, entries=(entry,), columns=columns)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -117,9 +149,29 @@ class Catalogue:
         names = tuple(name for entry in self.entries for name in entry.names or ())
         return Looks(self.columns["embeddings"], self.columns["baselines"], labels, names)
 
+    def ground(self, video: int) -> Ground:
+        """Its track numbers count from the video's first track. The last few are cached."""
+        return self._grounds(video)
+
+    def events_of(self, relation: str) -> Events:
+        """One relation's events in all videos, with the track numbers of `trajectories`. It reads no other rows."""
+        videos, firsts, counts = np.array(self._event_runs.get(relation, []), np.int64).reshape(-1, 3).T
+        rows = np.arange(counts.sum()) + np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+        stored = {field: self.columns[_EVENT + field][rows] for field in Events._fields if field != "relation"}
+        tracks = stored["tracks"]
+        tracks += np.repeat(self._starts["labels"][videos], counts).astype(tracks.dtype)[:, None] * (tracks >= 0)
+        return Events(relation=np.full(len(rows), POSITIONS[relation], np.int16), **stored)
+
     @cached_property
-    def candidates(self) -> Candidates:
+    def events(self) -> Events:
+        """All of them, relation by relation."""
+        return Events.join([self.events_of(relation) for relation in RELATIONS])
+
+    @cached_property
+    def candidates(self) -> "Candidates":
         """With the track numbers of `trajectories`."""
+        from viref_jax.index.candidates import Candidates
+
         stored = Candidates(*(self.columns[name] for name in Candidates._fields))
         firsts = np.repeat(self._starts["labels"][:-1].astype(np.int32), np.diff(self._starts["pairs"]))
         return stored._replace(pairs=stored.pairs + firsts[:, None])
@@ -144,64 +196,24 @@ class Catalogue:
         return Windows(pair, tracks, start, end, self.candidates.samples[rows], np.zeros(len(pair))), rows
 
     @cached_property
+    def _grounds(self) -> Callable[[int], Ground]:
+        return lru_cache(_CACHED_GROUNDS)(lambda video: Ground.of(self.only(video).trajectories))
+
+    @cached_property
+    def _event_runs(self) -> dict[str, list[tuple[int, int, int]]]:
+        """For each relation, the video, first row and number of rows of each run of its events."""
+        runs: dict[str, list[tuple[int, int, int]]] = {}
+        first = 0
+        for video, entry in enumerate(self.entries):
+            for relation, count in entry.events.items():
+                runs.setdefault(relation, []).append((video, first, count))
+                first += count
+        return runs
+
+    @cached_property
     def _starts(self) -> dict[str, Int[np.ndarray, " video_and_end"]]:
         return {name: np.cumsum([0, *(entry.lengths.get(name, 0) for entry in self.entries)]) for name in self.columns}
 
 
-def write_catalogue(folder: Path, parts: Iterable[Catalogue]) -> None:
-    """Appends one part at a time to a file of raw values per column. The manifest comes last, and marks it whole."""
-    folder.mkdir(parents=True, exist_ok=True)
-    entries, layouts, files = [], {}, {}
-    with contextlib.ExitStack() as stack:
-        for part in parts:
-            entries += [entry._asdict() for entry in part.entries]
-            for name, column in part.columns.items():
-                if name not in files:
-                    files[name] = stack.enter_context((folder / f"{name}.bin").open("wb"))
-                    layouts[name] = column.dtype.str, column.shape[1:]
-                files[name].write(np.ascontiguousarray(column, layouts[name][0]).data)
-        for file in files.values():
-            file.flush()
-            os.fsync(file.fileno())
-    columns = {name: (*layout, _checksum(folder / f"{name}.bin")) for name, layout in layouts.items()}
-    write_manifest(epath.Path(folder / _MANIFEST), "catalogue", _VERSION, {"columns": columns, "videos": entries})
-
-
-def is_catalogue(folder: Path) -> bool:
-    return (folder / _MANIFEST).is_file()
-
-
-def map_catalogue(folder: Path, image_model: str | None, stores: Mapping[str, "Store"]) -> Catalogue:
-    """Checks every column, but holds none: the system pages in what a search touches."""
-    manifest = read_manifest(epath.Path(folder / _MANIFEST), "catalogue", _VERSION)
-    try:
-        entries = tuple(Entry(**entry | {"facts": VideoFacts(*entry["facts"])}) for entry in manifest["videos"])
-        if manifest["columns"].keys() - _LOOKS != _COLUMNS:
-            raise ValueError("its columns are not a catalogue's")
-        columns = {}
-        for name, (dtype, shape, checksum) in manifest["columns"].items():
-            length = sum(entry.lengths.get(name, 0) for entry in entries)
-            columns[name] = _map(folder / f"{name}.bin", dtype, (length, *shape), checksum)
-        if any(len(entry.ids) != entry.lengths["labels"] for entry in entries):
-            raise ValueError("its ids are not those of its tracks")
-    except (KeyError, TypeError, AttributeError, ValueError, FileNotFoundError) as error:
-        raise InputError(f"{folder}: damaged ({error}); delete the index and make it again") from error
-    return Catalogue(entries, columns, image_model, stores)
-
-
-def _map(path: Path, dtype: str, shape: tuple[int, ...], checksum: int) -> np.ndarray:
-    if np.dtype(dtype).kind not in "bif":
-        raise ValueError(f"{path.name} holds no numbers")
-    if path.stat().st_size != np.prod(shape) * np.dtype(dtype).itemsize:
-        raise ValueError(f"{path.name} has the wrong length")
-    if _checksum(path) != checksum:
-        raise ValueError(f"{path.name} is not as it was written")
-    return np.asarray(np.memmap(path, dtype, "r", shape=shape)) if shape[0] else np.empty(shape, dtype)
-
-
-def _checksum(path: Path) -> int:
-    checksum = 0
-    with path.open("rb") as file:
-        while block := file.read(1 << 20):
-            checksum = google_crc32c.extend(checksum, block)
-    return checksum
+def _lengths(columns: Mapping[str, np.ndarray]) -> dict[str, int]:
+    return {name: len(column) for name, column in columns.items()}

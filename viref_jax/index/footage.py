@@ -12,16 +12,15 @@ from viref_jax.backbones import siglip
 from viref_jax.errors import InputError
 from viref_jax.features.streams import Features, tables_of
 from viref_jax.index import phrase_bank
-from viref_jax.index.cache import Arrays, remembered
+from viref_jax.index.cache import Arrays, cached_arrays
 from viref_jax.index.looks import Looks, observe
-from viref_jax.models.folder import Model
+from viref_jax.index.versions import source_versions
 from viref_jax.tracks.scene import CLASSES, Scene
 from viref_jax.tracks.trajectories import Trajectories
 
 if TYPE_CHECKING:
+    from viref_jax.models.folder import Model
     from viref_jax.tracks.source import Recording
-
-_LOOKS_VERSION = 1  # raise it when `observe` changes, so that cached looks are made again
 
 _log = logging.getLogger(__name__)
 
@@ -44,11 +43,13 @@ def image_model_of(choice: str | Path | None) -> str | None:
     return str(folder.resolve()) if folder.exists() else str(choice)
 
 
-def read_footage(model: Model, source: "Recording | Scene", appearance: str | None = siglip.DEFAULT) -> Footage:
-    """`appearance` is the image-text model that looks at the video, if there is one; None leaves looks out."""
+def read_footage(
+    model: "Model | None", source: "Recording | Scene", appearance: str | None = siglip.DEFAULT
+) -> Footage:
+    """`model` matters only if it reads pixels. `appearance` is the image-text model for looks; None leaves them out."""
     scene = source if isinstance(source, Scene) else source.read()
     features = Features(Trajectories.of(scene))
-    if tables_of(model.streams):
+    if model and tables_of(model.streams):
         features = _with_pixels(model, source, features.trajectories)
     if scene.video is None or appearance is None or not scene.tracks:
         return Footage(scene.name, features, scene.video)
@@ -60,7 +61,7 @@ def read_footage(model: Model, source: "Recording | Scene", appearance: str | No
     return Footage(scene.name, features, scene.video, looks, appearance, guessed)
 
 
-def _with_pixels(model: Model, source: "Recording | Scene", trajectories: Trajectories) -> Features:
+def _with_pixels(model: "Model", source: "Recording | Scene", trajectories: Trajectories) -> Features:
     from viref_jax.features.windows import overlapping_pairs
     from viref_jax.index.model_features import read_features
 
@@ -73,14 +74,14 @@ def _with_pixels(model: Model, source: "Recording | Scene", trajectories: Trajec
 
 
 def _looks(scene: Scene, fingerprint: str | None, image_model: str) -> Looks:
-    """Looking can take as long as the video plays, so it is done once for files, which have a fingerprint."""
+    """Computing looks can take as long as the video plays, so those of files are cached by fingerprint."""
 
     def look() -> Arrays:
         _log.info("Looking at the %d tracks of %s", len(scene.tracks), scene.name)
         return {name: np.asarray(values) for name, values in vars(observe(scene, image_model)).items()}
 
     seen = (
-        remembered("looks", image_model, (_LOOKS_VERSION, fingerprint, phrase_bank.BANK), look)
+        cached_arrays("looks", image_model, (source_versions(has_looks=True), fingerprint, phrase_bank.BANK), look)
         if fingerprint
         else look()
     )

@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from viref_jax.backbones import siglip
 from viref_jax.index import phrase_bank
-from viref_jax.index.cache import Arrays, remembered
+from viref_jax.index.cache import Arrays, cached_arrays
 from viref_jax.tracks.scene import Scene
 
 # A phrase is in the footage only if some track scores above this, in nats.
@@ -36,7 +36,7 @@ def observe(scene: Scene, model: str = siglip.DEFAULT) -> Looks:
 
     embeddings = embed_tracks(scene, model)
     is_seen = embeddings.any(axis=1)
-    logits = embeddings @ remembered("phrases", model, phrase_bank.BANK, lambda: _bank(model))["vectors"].T
+    logits = embeddings @ cached_arrays("phrases", model, phrase_bank.BANK, lambda: _bank(model))["vectors"].T
     baselines = np.logaddexp.reduce(logits / _BASELINE_TEMPERATURE, axis=1) - np.log(len(phrase_bank.BANK))
     # A track that never shows has equal logits, so nothing is sure of it; it is neither a match nor ruled out.
     baselines = np.where(is_seen, _BASELINE_TEMPERATURE * baselines, -NO_MATCH).astype(np.float32)

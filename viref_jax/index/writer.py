@@ -1,130 +1,181 @@
 """Makes an index, or brings one up to date.
 
-Each new or changed video is written as a catalogue of its own under `pending/`, where it outlasts an interruption.
+Each new or changed video is written as a catalogue of its own under `pending/`, where it survives an interruption.
 Those and the unchanged rows are then copied into a new catalogue, and one rename of `index.json` puts it in use.
 """
 
 import contextlib
+import hashlib
 import logging
 import os
 import shutil
-import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import filelock
 from etils import epath
 from tqdm import tqdm
 
 from viref_jax.backbones import siglip
-from viref_jax.errors import InputError
+from viref_jax.errors import InputError, some_of
 from viref_jax.features.shards import write_entry
 from viref_jax.features.store import SHARDS, Store, write_root
 from viref_jax.features.streams import tables_of
-from viref_jax.index.catalogue import Catalogue, is_catalogue, map_catalogue, write_catalogue
-from viref_jax.index.footage import read_footage
-from viref_jax.index.reader import MANIFEST, MODEL, PIXELS, VERSION, Index, Origin, is_index
-from viref_jax.models.folder import Model, save_model
-from viref_jax.runtime.files import write_manifest
+from viref_jax.index.catalogue import Catalogue
+from viref_jax.index.columns import is_catalogue, map_catalogue, write_catalogue
+from viref_jax.index.footage import image_model_of, read_footage
+from viref_jax.index.manifest import LOCK, MANIFEST, MODEL, PENDING, PIXELS, Manifest, Origin, write_lock
+from viref_jax.index.plan import Plan, Planner
+from viref_jax.index.reader import Index, is_index
+from viref_jax.index.versions import derived_versions
 from viref_jax.tracks.source import Recording, Source, find_recordings
 
-_LOCK, _PENDING = "index.lock", "pending"
+if TYPE_CHECKING:
+    from viref_jax.models.folder import Model
+
+_FAULTS_SHOWN = 10
 
 _log = logging.getLogger(__name__)
 
 
-class Changes(NamedTuple):
-    """Names of videos."""
-
+class _Changes(NamedTuple):
     added: list[str]
-    changed: list[str]
+    changed: list[str]  # read again, or linked to their video's new place
     removed: list[str]
     kept: list[str]
 
 
+class Changes(_Changes):
+    """Names of videos. It unpacks as the four lists above."""
+
+    missing: Sequence[str] = ()  # those of `kept` whose tracks are no longer in the given source
+
+
+class Job(NamedTuple):
+    """This is process `process` of `processes`, which all make the same call."""
+
+    process: int = 0
+    processes: int = 1
+    gather: Callable[[Any], list[Any]] = lambda value: [value]  # waits for every process, and returns their values
+
+
 def build_index(
-    model: Model,
     source: Source,
     directory: str | os.PathLike[str],
     *,
-    appearance: str | None = siglip.DEFAULT,
+    model: "Model | None" = None,
+    appearance: str | os.PathLike[str] | None = None,
     prune: bool = False,
-    share: tuple[int, int] = (0, 1),
-    barrier: Callable[[str], None] = lambda name: None,
+    job: Job = Job(),  # noqa: B008 (immutable)
 ) -> Changes:
-    """Videos that have left this source leave the index. Those of other sources stay, unless `prune`.
+    """Only `prune` removes videos: all that `source` does not hold.
 
-    With `share=(i, n)`, this is process i of n, which all make this call and meet at `barrier`.
+    `model` and `appearance` default to the index's own. A file that cannot be read raises InputError after the others
+    were indexed; what the index had of it stays.
     """
-    directory, leads = Path(directory).resolve(), share[0] == 0
-    recordings = {recording.name: recording for recording in find_recordings(source)}
-    root = str(Path(source.tracks).resolve())
-    given = {name: _origin(recording, root, directory) for name, recording in recordings.items()}
-    with _locked(directory) if leads else contextlib.nullcontext():
-        barrier("index locked")
+    directory, leads = Path(directory).resolve(), job.process == 0
+    recordings = find_recordings(source)
+    with _claim(directory) if leads else contextlib.nullcontext():
+        job.gather("index locked")
         old = Index(directory) if (directory / MANIFEST).exists() else None
-        if old:
+        writer = _Writer(directory, old, model, appearance)
+        indexed = old.origins if old else {}
+        plan = Planner(directory, indexed, Path(source.tracks), writer.image_model is not None).plan(recordings, prune)
+
+        faults, mine = {}, sorted(plan.to_read)[job.process :: job.processes]
+        for name in tqdm(mine, "Indexing", unit="video", leave=False, disable=None):
+            try:
+                writer.prepare(plan.to_read[name], plan.origins[name])
+            except InputError as error:
+                faults[name] = str(error)
+        for some in job.gather(faults):
+            plan.faults |= some
+        origins = {name: origin for name, origin in plan.origins.items() if name not in plan.faults}
+        origins |= {name: indexed[name] for name in plan.faults if name in indexed}
+        if leads and origins:
+            writer.commit(dict(sorted(origins.items())))
+    job.gather("index written")
+
+    if plan.missing and leads:
+        _log.warning(
+            "%s: the tracks of %s were not found there. The index keeps them; --prune drops them.",
+            source.tracks,
+            some_of(plan.missing),
+        )
+    if plan.faults:
+        raise InputError(_report(plan.faults, indexed, len(origins.keys() - plan.faults.keys())))
+    return _changes(plan, indexed)
+
+
+class _Writer:
+    def __init__(
+        self, directory: Path, old: Index | None, model: "Model | None", appearance: str | os.PathLike[str] | None
+    ) -> None:
+        self._directory, self._old = directory, old
+        self.image_model = image_model_of(os.fspath(appearance or siglip.DEFAULT))
+        if old and model:
             old.check(model)
         if old and old.has_video:
-            old.check_image_model(appearance)
-        held = old.origins if old else {}
-        origins = {name: origin for name, origin in held.items() if origin.source != root and not prune} | given
-        changes = _compare(held, origins)
-        pending = directory / _PENDING / uuid.uuid5(uuid.NAMESPACE_OID, f"{model.identity} {appearance}").hex
+            if appearance:
+                old.check_image_model(self.image_model)
+            self.image_model = old.image_model
+        self._model = model or (old.model() if old else None)
+        self._identity = self._model.identity if self._model else None
 
-        mine = sorted(changes.added + changes.changed)[share[0] :: share[1]]
-        for name in tqdm(mine, "Indexing", unit="video", leave=False, disable=None):
-            _prepare(model, recordings[name], appearance, pending / given[name].fingerprint, directory)
-        barrier("videos indexed")
-        if leads:
-            if not old:
-                save_model(model, directory / MODEL)
-            _commit(model, directory, old, origins, pending, appearance)
-    barrier("index written")
-    return changes
+    def prepare(self, recording: Recording, origin: Origin) -> None:
+        if is_catalogue(self._pending(origin)):
+            return
+        footage = read_footage(self._model, recording, self.image_model)
+        if footage.features.store:
+            _copy_pixels(footage.features.store, footage.name, self._directory / PIXELS / origin.fingerprint)
+        write_catalogue(self._pending(origin), [Catalogue.of(footage, self._model)])
+
+    def commit(self, origins: Mapping[str, Origin]) -> None:
+        old, directory = self._old, self._directory
+        if self._model and not old:
+            from viref_jax.models.folder import save_model
+
+            save_model(self._model, directory / MODEL)
+        keys = [self._key(origin) for origin in origins.values()]
+        rows = {self._key(origin): video for video, origin in enumerate(old.origins.values())} if old else {}
+        parts = (
+            old.catalogue.only(rows[key])
+            if old and key in rows
+            else map_catalogue(directory / PENDING / key, self.image_model, {})
+            for key in keys
+        )
+        folder = directory / f"catalogue-{_digest(keys)}"
+        if not is_catalogue(folder):
+            write_catalogue(folder, parts)
+        pixels = bool(self._model and tables_of(self._model.streams))
+        Manifest(self._identity, self.image_model, pixels, folder.name, derived_versions(), origins).commit(directory)
+
+        in_use = {origin.fingerprint for origin in origins.values()}
+        for folder in [directory / PENDING, *directory.glob(f"{PIXELS}/*")]:
+            if folder.name not in in_use:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    def _pending(self, origin: Origin) -> Path:
+        return self._directory / PENDING / self._key(origin)
+
+    def _key(self, origin: Origin) -> str:
+        """Follows from all that a video's rows depend on."""
+        versions = sorted({**origin.versions, **derived_versions()}.items())
+        return _digest([origin.fingerprint, versions, self._identity, self.image_model])
 
 
-def _origin(recording: Recording, root: str, directory: Path) -> Origin:
-    video = recording.video and recording.video.resolve()
-    return Origin(recording.fingerprint(), root, [str(video), os.path.relpath(video, directory)] if video else [])
+def _digest(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
-@contextlib.contextmanager
-def _locked(directory: Path) -> Iterator[None]:
-    is_ours = is_index(directory) or (directory / _LOCK).exists()
+def _claim(directory: Path) -> contextlib.AbstractContextManager[None]:
+    """The lock of a folder that is new, empty, or an index, finished or not."""
+    is_ours = is_index(directory) or (directory / LOCK).exists()
     if directory.exists() and not is_ours and (directory.is_file() or any(directory.iterdir())):
         raise InputError(f"{directory}: this is no index, and it is not empty; give a new folder")
     directory.mkdir(parents=True, exist_ok=True)
-    (directory / _LOCK).touch()
-    (directory / _PENDING).mkdir(exist_ok=True)
-    lock = filelock.FileLock(directory / _LOCK)
-    try:
-        held = lock.acquire(blocking=False)
-    except filelock.Timeout:
-        raise InputError(f"{directory}: another process is writing this index; try again when it is done") from None
-    with held:
-        yield
-
-
-def _compare(held: Mapping[str, Origin], wanted: Mapping[str, Origin]) -> Changes:
-    kept = [name for name in wanted if name in held and held[name].fingerprint == wanted[name].fingerprint]
-    changed = sorted((wanted.keys() & held.keys()) - set(kept))
-    for name in changed:
-        if held[name].source != wanted[name].source:
-            _log.warning(
-                "%s of %s replaces the video of that name from %s", name, wanted[name].source, held[name].source
-            )
-    return Changes(sorted(wanted.keys() - held.keys()), changed, sorted(held.keys() - wanted.keys()), sorted(kept))
-
-
-def _prepare(model: Model, recording: Recording, image_model: str | None, folder: Path, directory: Path) -> None:
-    if is_catalogue(folder):
-        return
-    footage = read_footage(model, recording, image_model)
-    if footage.features.store:
-        _copy_pixels(footage.features.store, footage.name, directory / PIXELS / folder.name)
-    write_catalogue(folder, [Catalogue.of(model, footage)])
+    (directory / LOCK).touch()
+    return write_lock(directory)
 
 
 def _copy_pixels(store: Store, name: str, folder: Path) -> None:
@@ -135,35 +186,19 @@ def _copy_pixels(store: Store, name: str, folder: Path) -> None:
     write_entry(target / SHARDS, entry)
 
 
-def _commit(
-    model: Model,
-    directory: Path,
-    old: Index | None,
-    origins: Mapping[str, Origin],
-    pending: Path,
-    image_model: str | None,
-) -> None:
-    places = {old.origins[name].fingerprint: video for video, name in enumerate(old.names)} if old else {}
-    fingerprints = [origins[name].fingerprint for name in sorted(origins)]
+def _changes(plan: Plan, indexed: Mapping[str, Origin]) -> Changes:
+    added = plan.origins.keys() - indexed.keys()
+    changed = {*plan.to_read, *plan.relinked} - added
+    removed, kept = indexed.keys() - plan.origins.keys(), plan.origins.keys() - added - changed
+    changes = Changes(*map(sorted, (added, changed, removed, kept)))
+    changes.missing = plan.missing
+    return changes
 
-    def part(fingerprint: str) -> Catalogue:
-        if old and fingerprint in places:
-            return old.catalogue.only(places[fingerprint])
-        return map_catalogue(pending / fingerprint, image_model, {})
 
-    folder = directory / f"catalogue-{uuid.uuid5(uuid.NAMESPACE_OID, repr([pending.name, *fingerprints])).hex[:16]}"
-    if not is_catalogue(folder):
-        write_catalogue(folder, map(part, fingerprints))
-    content = {
-        "model": model.identity,
-        "image_model": image_model,
-        "pixels": bool(tables_of(model.streams)),
-        "catalogue": folder.name,
-        "videos": {name: origins[name]._asdict() for name in sorted(origins)},
-    }
-    write_manifest(epath.Path(directory / MANIFEST), "index", VERSION, content)
-
-    in_use = {folder.name, *fingerprints}
-    for spare in [directory / _PENDING, *directory.glob("catalogue-*"), *directory.glob(f"{PIXELS}/*")]:
-        if spare.name not in in_use:
-            shutil.rmtree(spare, ignore_errors=True)
+def _report(faults: Mapping[str, str], indexed: Mapping[str, Origin], others: int) -> str:
+    lines = list(dict.fromkeys(faults[name] for name in sorted(faults)))[:_FAULTS_SHOWN]
+    if new := sorted(faults.keys() - indexed.keys()):
+        lines.append(f"Not indexed: {some_of(new)}.")
+    if kept := sorted(faults.keys() & indexed.keys()):
+        lines.append(f"Kept in the index as before: {some_of(kept)}.")
+    return "\n".join(lines + ["The other videos are indexed."] * bool(others))

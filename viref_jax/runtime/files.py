@@ -61,8 +61,8 @@ def write_manifest(path: AnyPath, kind: str, version: int, content: Mapping[str,
     write_json(path, {"format": f"viref {kind}", "version": version, **content})
 
 
-def read_manifest(path: AnyPath, kind: str, version: int) -> dict[str, Any]:
-    """Reads the manifest of a `kind` of folder ("model", "index", ...), which must have this format version."""
+def read_manifest(path: AnyPath, kind: str, version: int, oldest: int | None = None) -> dict[str, Any]:
+    """Reads the manifest of a `kind` of folder ("model", "index", ...), of this format version or down to `oldest`."""
     if not path.exists():
         raise InputError(f"{path.parent}: this is no {kind} folder, as it has no {path.name}")
     try:
@@ -71,7 +71,7 @@ def read_manifest(path: AnyPath, kind: str, version: int) -> dict[str, Any]:
         raise InputError(f"{path}: damaged ({error})") from error
     if not isinstance(manifest, dict) or manifest.get("format") != f"viref {kind}":
         raise InputError(f"{path}: this is not the manifest of a viref {kind}")
-    if manifest.get("version") != version:
+    if manifest.get("version") not in range(oldest or version, version + 1):
         raise InputError(
             f"{path}: {kind} format version {manifest.get('version')}, but this release reads version {version}; "
             "upgrade viref-jax"

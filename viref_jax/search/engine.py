@@ -48,6 +48,8 @@ def find(model: Model, sentence: str, footages: Iterable[Footage], top: int) -> 
 
 def search_catalogue(model: Model, sentence: str, catalogue: Catalogue, top: int, *, exact: bool) -> Found:
     check_request(sentence, top)
+    if "pairs" not in catalogue.columns:
+        catalogue = Catalogue.join([catalogue.only(n).with_candidates(model) for n in range(len(catalogue.entries))])
     query = read_query(model, sentence, catalogue)
     ranking = Ranking(catalogue, query, top)
     return Found(_matches(catalogue, query, ranking.exact() if exact else ranking.shortlisted()), query.unused)
@@ -84,7 +86,7 @@ def check_top(top: int) -> None:
 def catalogue_of(model: Model, footage: Footage) -> Catalogue:
     identity, catalogue = _catalogues.get(footage, ("", None))
     if catalogue is None or identity != model.identity:
-        catalogue = Catalogue.of(model, footage)
+        catalogue = Catalogue.of(footage, model)
         _catalogues[footage] = model.identity, catalogue
     return catalogue
 

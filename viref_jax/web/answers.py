@@ -13,6 +13,7 @@ from cachetools import LRUCache, cached
 
 from viref_jax.errors import InputError
 from viref_jax.index.reader import Index
+from viref_jax.models.folder import load_model
 from viref_jax.render.clips import clip
 from viref_jax.render.drawing import still
 from viref_jax.render.moments import Moment, boxes_at, shown_span
@@ -45,7 +46,7 @@ class Span(NamedTuple):
 
 class Answers:
     def __init__(self, index: Index) -> None:
-        self._index = index
+        self._index, self._model = index, index.model() or load_model()
         self._footage = lru_cache(_OPEN_VIDEOS)(index.footage)
         self.search = lru_cache(_SEARCHES)(self._search)
         self.thumbnail = _remembering(self._thumbnail, _THUMBNAIL_BYTES)
@@ -72,7 +73,7 @@ class Answers:
     def describe(self, video: str, main: TrackId, context: TrackId | None, top: int) -> dict[str, Any]:
         footage = self._footage(video)
         names = footage.looks.names if footage.looks else None
-        said = describe(self._index.model(), footage.features, main, context, names=names, top=top)
+        said = describe(self._model, footage.features, main, context, names=names, top=top)
         return {"results": [_linked(description) for description in said]}
 
     def tracks(self, span: Span) -> dict[str, Any]:
@@ -91,7 +92,7 @@ class Answers:
         return {"width": width, "height": height, "start_s": span.start, "times": times.tolist(), "tracks": tracks}
 
     def _find(self, sentence: str, top: int) -> Found:
-        return search_catalogue(self._index.model(), sentence, self._index.catalogue, top, exact=False)
+        return search_catalogue(self._model, sentence, self._index.catalogue, top, exact=False)
 
     def _search(self, sentence: str, top: int) -> dict[str, Any]:
         found = self._find(sentence, top)
