@@ -50,6 +50,8 @@ class Options(TypedDict, total=False):
     classes: str | None
     first_frame: int | None
     track_size: tuple[int, int] | None
+    frame_step: int | None
+    columns: str | Sequence[str] | None
 
 
 class Searcher:

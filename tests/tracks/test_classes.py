@@ -1,7 +1,14 @@
+import numpy as np
 import pytest
 
 from viref_jax.errors import InputError
+from viref_jax.index.phrase_bank import BANK, classify
 from viref_jax.tracks.class_lists import read_class_names
+from viref_jax.tracks.classes import class_of
+
+
+def test_a_van_has_one_class_from_a_file_and_from_pixels():
+    assert classify(np.array([20.0 * (phrase == "a van") for phrase in BANK])) == class_of("Van") == "car"
 
 
 @pytest.mark.parametrize(

@@ -44,6 +44,11 @@ def test_boxes_are_clipped_and_fractions_are_scaled(listed, caplog):
     assert not caplog.text
 
 
+def test_one_stray_box_does_not_turn_fractions_into_pixels(listed):
+    rows = [[0, 1, 0.25, 0.5, 0.5, 0.25], [1, 1, 0.25, 0.5, 0.5, 0.25], [0, 2, 0.75, 0.5, 1.4, 0.25]]
+    assert listed(scene(rows)) == {1: {0: [24, 24, 72, 36], 1: [24, 24, 72, 36]}, 2: {0: [72, 24, 96, 36]}}
+
+
 def test_ids_may_be_text_and_labels_come_in_three_forms():
     rows = [[0, "b", 1, 1, 9, 9], [0, 10, 1, 1, 9, 9], *([frame, 9, 1, 1, 9, 9] for frame in range(3))]
     assert [track.id for track in scene(rows).tracks] == [9, 10, "b"]
@@ -65,8 +70,7 @@ def test_ids_may_be_text_and_labels_come_in_three_forms():
         ([*GOOD, [-3, 1, 5, 5, 9, 9]], "row 3: frame -3 comes before"),
         ([*GOOD, [1.7e9, 1, 5, 5, 9, 9]], "limit of 7 days"),
         ([[0, n, 5, 5, 9, 9] for n in range(1001)], "1,001 tracks in one frame"),
-        ([[frame, n, 5, 5, 9, 9] for n in range(20) for frame in (0, 6e6)], "hours in all"),
-        ([[n + later, n, 5, 5, 9, 9] for n in range(5000) for later in (0, 4000)], "23,996,000 pairs of tracks"),
+        ([[n // 10 + later, n, 5, 5, 9, 9] for n in range(5000) for later in (0, 500)], "24,995,000 pairs of tracks"),
         ([[frame, 1, x, 5, 9, 9] for frame in range(20) for x in (5, 50)], "its own id"),
         ([[frame, 1, 50, 5, -9, 9] for frame in range(20)], "has no area"),
     ],
@@ -74,6 +78,12 @@ def test_ids_may_be_text_and_labels_come_in_three_forms():
 def test_misleading_boxes_are_refused(rows, message):
     with pytest.raises(InputError, match=message):
         scene(rows)
+
+
+def test_tracks_that_last_too_long_in_all_are_refused():
+    frames, ids = np.divmod(np.arange(120_000), 20)
+    with pytest.raises(InputError, match="3,333 hours in all"):
+        scene(np.c_[frames, ids, np.tile([5, 5, 9, 9], (len(ids), 1))], fps=0.01)
 
 
 @pytest.mark.parametrize(("scale", "message"), [(1.5, "outside the 96x48 frame"), (0.5, "in the top left")])

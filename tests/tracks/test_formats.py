@@ -1,4 +1,5 @@
 import csv
+import json
 from collections import Counter
 from itertools import permutations
 
@@ -32,6 +33,77 @@ def ilsvrc_frame(*objects):
     return f"<annotation><size><width>640</width><height>480</height></size>{things}</annotation>"
 
 
+def rows():
+    """Frame from 0, id, class name, left, top, width, height."""
+    for id_, track in TRACKS.items():
+        for frame, (left, top, right, bottom) in track.items():
+            yield frame, id_, {3: "pedestrian", 7: "car"}[id_], left, top, right - left, bottom - top
+
+
+def coco_video(*names):
+    videos = [{"id": n, "name": name, "width": 640, "height": 480} for n, name in enumerate(names)]
+    images = [{"id": 10 * n + f, "video_id": n, "frame_index": f} for n in range(len(names)) for f in (0, 1)]
+    annotations = [
+        {"image_id": 10 * n + frame, "track_id": id_, "category_id": id_, "bbox": box}
+        for n in range(len(names))
+        for frame, id_, _, *box in rows()
+    ]
+    annotations.append({"image_id": 0, "track_id": 9, "category_id": 3, "bbox": [1, 1, 9, 9], "iscrowd": 1})
+    categories = [{"id": 3, "name": "person"}, {"id": 7, "name": "car_(automobile)"}]
+    return json.dumps({"videos": videos, "images": images, "annotations": annotations, "categories": categories})
+
+
+def scalabel(*names):
+    def labels(index):
+        for frame, id_, name, x, y, w, h in rows():
+            if frame == index:
+                yield {"id": f"{id_:08}", "category": name, "box2d": {"x1": x, "y1": y, "x2": x + w, "y2": y + h}}
+
+    return json.dumps([{"videoName": name, "frameIndex": n, "labels": [*labels(n)]} for name in names for n in (0, 1)])
+
+
+def label_studio(*names):
+    result = [
+        {"id": str(id_), "type": "videorectangle", "value": {"labels": [label], "framesCount": 2, "sequence": keys}}
+        for id_, label in ((3, "Man"), (7, "Car"))
+        for keys in [
+            [
+                {"frame": frame + 1, "enabled": True, "x": x / 6.4, "y": y / 4.8, "width": w / 6.4, "height": h / 4.8}
+                for frame, owner, _, x, y, w, h in rows()
+                if owner == id_
+            ]
+        ]
+    ]
+    videos = (f"/data/upload/4/0a1b2c3d-{name}.mp4" for name in names)
+    return json.dumps([{"data": {"video": video}, "annotations": [{"result": result}]} for video in videos])
+
+
+def table_of_videos(*names):
+    lines = (",".join(map(str, (name, *row))) for row in rows() for name in names)
+    return "\n".join(["video,frame,id,label,x,y,w,h", *lines])
+
+
+def cvat_project(*names):
+    """Each task has 5 frames, every other one from frame 0, after a larger task that nobody annotated."""
+    tasks = "".join(
+        f"<task><id>{n}</id><size>5</size><frame_filter>step=2</frame_filter><source>{name}.mp4</source><original_size>"
+        f"<width>{640 if n else 1920}</width><height>{480 if n else 1080}</height></original_size></task>"
+        for n, name in enumerate(["unused", *names])
+    )
+    tracks = "".join(
+        f'<track id="{id_}" label="{label}" task_id="{n}"><box frame="{frame + 10 * n}" xtl="{x}" ytl="{y}" '
+        f'xbr="{x + w}" ybr="{y + h}"/></track>'
+        for n in range(1, len(names) + 1)
+        for frame, id_, label, x, y, w, h in rows()
+    )
+    return f"<annotations><meta><project><tasks>{tasks}</tasks></project></meta>{tracks}</annotations>"
+
+
+DETRAC = "".join(
+    f'<frame num="{frame + 1}"><target_list><target id="{id_}"><box left="{x}" top="{y}" width="{w}" height="{h}"/>'
+    f'<attribute vehicle_type="{label}"/></target></target_list></frame>'
+    for frame, id_, label, x, y, w, h in rows()
+)
 VIRAT = "3 2 0 64 48 64 96 1\n3 2 1 80 48 64 96 1\n7 1 1 320 240 160 120 2\n"
 FILES = {
     "virat": {"clip.viratdata.objects.txt": VIRAT},
@@ -51,6 +123,27 @@ FILES = {
         f"1 3 Person_sitting 0 0 -1.7 80 48 144 144 {KITTI_TAIL}\n1 7 Van 0 0 -1.7 320 240 480 360 {KITTI_TAIL}\n"
     },
     "cvat": {"clip.xml": CVAT},
+    "cvat project": {"annotations.xml": cvat_project("clip")},
+    "tao": {"train.json": coco_video("train/YFCC100M/clip"), "zones.json": '{"gate": [[1, 2], [3, 4]]}'},
+    "bdd100k": {"labels.json": scalabel("clip")},
+    "label studio": {"project-4.json": label_studio("clip")},
+    "ua-detrac": {
+        "clip.xml": '<sequence name="clip"><ignored_region><box left="1" top="1" width="9" height="9"/>'
+        f"</ignored_region>{DETRAC}</sequence>"
+    },
+    "stanford drone": {
+        "clip.txt": '3 64 48 128 144 0 0 0 0 "Pedestrian"\n3 80 48 144 144 1 0 1 1 "Pedestrian" "Walking"\n'
+        '7 1 1 9 9 0 1 0 1 "Car"\n7 320 240 480 360 1 0 0 0 "Car"\n'
+    },
+    "a word for a class": {"clip.txt": "1,3,64,48,64,96,man\n2,3,80,48,64,96,man\n2,7,320,240,160,120,van\n"},
+    "refer-kitti": {
+        "clip/000000.txt": "0 3 0.1 0.1 0.1 0.2\n",
+        "clip/000001.txt": "0 3 0.125 0.1 0.1 0.2\n2 7 0.5 0.5 0.25 0.25\n",
+    },
+    "fairmot": {
+        "clip/img1/000001.txt": "0 3 0.15 0.2 0.1 0.2\n",
+        "clip/img1/000002.txt": "0 3 0.175 0.2 0.1 0.2\n2 7 0.625 0.625 0.25 0.25\n",
+    },
     "ultralytics": {
         "labels/clip_1.txt": "0 0.15 0.2 0.1 0.2 3\n",
         "labels/clip_2.txt": "0 0.175 0.2 0.1 0.2 3\n2 0.625 0.625 0.25 0.25 7\n",
@@ -86,6 +179,30 @@ def test_each_format_gives_the_same_scene(tmp_path, write, read, listed, files):
     assert [track.label for track in scene.tracks] == ["person", "car"]
 
 
+@pytest.mark.parametrize("make", [coco_video, scalabel, label_studio, table_of_videos, cvat_project])
+def test_one_file_may_hold_several_videos(write, listed, make):
+    path = write("all.txt", make("north", "south"))
+    recordings = find_recordings(Source(path, fps=10, size=(640, 480)))
+    assert [(found.name, listed(found.read())) for found in recordings] == [("north", TRACKS), ("south", TRACKS)]
+    before = recordings[0].fingerprint()
+    write("all.txt", make("north", "south", "west"))
+    assert find_recordings(Source(path, fps=10, size=(640, 480)))[0].fingerprint() != before
+
+
+def test_label_studio_keyframes(write, read, listed):
+    def boxes(keys, fps=10, **value):
+        sequence = [{"x": 0, "y": 50, "width": 10, "height": 25, "enabled": True} | key for key in keys]
+        task = {"video": "a.mp4", "box": [{"sequence": sequence, "framesCount": 8, "duration": 0.8} | value]}
+        return listed(read(write("a.json", json.dumps([task])), fps=fps))[1]
+
+    keys = [{"frame": 1}, {"frame": 3, "x": 20, "enabled": False}, {"frame": 7, "x": 50}]
+    assert {frame: box[0] for frame, box in boxes(keys).items()} == {0: 0, 1: 64, 2: 128, 6: 320, 7: 320}
+    assert list(boxes(keys, fps=30)) == [0, 3, 6, 18, 21]
+    assert boxes([{"frame": 1, "x": 50, "rotation": 90}])[0] == [200, 240, 320, 304]
+    with pytest.raises(InputError, match="limit"):
+        boxes(keys, framesCount=10**9)
+
+
 def test_ilsvrc_states_its_own_size_and_counts_as_20_fps(tmp_path, write, read, listed):
     write("clip/000000.xml", ilsvrc_frame((3, "n02084071", TRACKS[3][0])))
     write("clip/000001.xml", ilsvrc_frame((3, "n02084071", TRACKS[3][1]), (7, "n02924116", TRACKS[7][1])))
@@ -110,7 +227,11 @@ def test_virat_is_told_from_mot_by_content(write, read):
     ("name", "text", "message"),
     [
         ("a.csv", "x_min,y_min,x_max,y_max,tracker_id\n1,2,30,40,5\n", "no column for the frame number"),
-        ("a.csv", "video,frame,id,x,y,w,h\np,0,1,5,5,5,5\nq,1,1,5,5,5,5\n", "mixes the videos p and q"),
+        ("a.csv", "video,frame,id,x,y,w,h\np,0,1,5,5,5,5\nq,1,1,5,5,5,5\n,1,1,5,5,5,5\n", "csv:4: this row names no"),
+        ("a.json", '[{"frameIndex": 0, "labels": [{"box2d"', "json:1: it is cut off"),
+        ("a.txt", '{"frame": 0, "id": 1, "x": 1, "y": 1, "w": 5, "h": 5}', "this JSON holds no video tracks"),
+        ("a.json", '[{"frameIndex": 0, "labels": [{"box2d": {"x1": 1}}]}]', "BDD100K.*lacks 'y1'"),
+        ("a_gt_ignore.txt", "1,1,5,5,9,9,1,-1,-1\n", "regions to ignore"),
         ("a.csv", "a,b,c,d,e,f\n1,1,5,5,5,5\n", "must name the columns"),
         ("a.txt", "1,12.5,40,5,5,1\n", r"a\.txt:1: 12\.5 is no track id"),
         ("a.xml", '<annotations><image id="0"/></annotations>', "CVAT for video"),
@@ -129,7 +250,7 @@ def test_real_samples(real_data, read):
     formats = real_data / "formats"
     mot17 = read(formats / "MOT17-02-FRCNN", video=formats / "MOT17-02-FRCNN")
     assert (mot17.width, mot17.height, mot17.fps, mot17.video.name) == (1920, 1080, 30, "img1")
-    assert [(track.label, len(track.frames)) for track in mot17.tracks] == [("person", 4)] * 22
+    assert Counter(track.label for track in mot17.tracks) == {"person": 22 + 3 + 7, "bike": 3}
 
     campus = read(formats / "mot15-tud-campus.txt", fps=25)
     assert (len(campus.tracks), campus.tracks[0].boxes[0].tolist()) == (8, [399, 182, 520, 411])

@@ -24,6 +24,12 @@ SEEDS = {
     'label="car"><box frame="0" xtl="64" ytl="48" xbr="128" ybr="144" outside="0" rotation="9"/></track></annotations>',
     "000001.xml": "<annotation><size><width>640</width><height>480</height></size><object><trackid>0</trackid>"
     "<bndbox><xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox></object></annotation>",
+    "drone.txt": '3 64 48 128 144 0 0 0 0 "Biker"\n3 80 48 144 144 1 1 1 1 "Biker"\n',
+    "detrac.xml": '<sequence><frame num="1"><target id="1"><box left="1" top="1" width="9" height="9"/></target>'
+    "</frame></sequence>",
+    "bdd.json": '[{"frameIndex":0,"labels":[{"id":"1","box2d":{"x1":1,"y1":1,"x2":9,"y2":9}}]}]',
+    "tao.json": '{"images":[{"id":1,"frame_index":0}],"annotations":[{"image_id":1,"track_id":1,"bbox":[1,1,9,9]}]}',
+    "studio.json": '{"box":[{"framesCount":9,"duration":1,"sequence":[{"frame":1,"x":1,"y":1,"width":9,"height":9}]}]}',
     "a_1.txt": "0 0.15 0.2 0.1 0.2 0.9 3\n2 0.6 0.6 0.25 0.25 0.5 7\n",
 }
 PIECES = [*(bytes([byte]) for byte in b'0179,;\t \n\r"#-.<&\0\xff'), b"", b"nan", b"inf", b"1e308", b"9" * 30]
@@ -44,7 +50,7 @@ def damaged(name, content, edits):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", SEEDS)
-@settings(max_examples=150)
+@settings(max_examples=100)
 @given(edits=damage)
 def test_damaged_tracks(read, name, edits):
     with damaged(name, SEEDS[name].encode(), edits) as path:

@@ -1,4 +1,5 @@
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -153,3 +154,47 @@ def test_flags_become_a_source():
 def test_reading_tracks_loads_no_heavy_library():
     code = "import sys, viref_jax.tracks.source; print({'av', 'PIL', 'jax'} & set(sys.modules))"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "set()\n"
+
+
+def test_files_are_told_by_content_not_by_name(tmp_path, write):
+    for name in (
+        "license_plate_cam.csv",
+        "readme_cam.csv",
+        "M01_gt.txt",
+        "M01_gt_ignore.txt",
+        os.fsdecode(b"\xe9.txt"),
+    ):
+        write(name, ROWS)
+    write("README_first.txt", f"Our data\nRows look like this:\n{ROWS}")
+    write("detections.json", '{"images": [{"id": 1}], "annotations": []}')
+    assert names(tmp_path) == ["M01_gt", "\\xe9", "license_plate_cam", "readme_cam"]
+
+
+@pytest.mark.parametrize("place", ["", "results"])
+@pytest.mark.parametrize("as_frames", [False, True])
+def test_our_pictures_and_clips_are_no_footage(tmp_path, write, read, film, place, as_frames):
+    footage = tmp_path / "footage"
+    film.write(footage / place / "01-gate-7-3.mp4")
+    pictures = [footage / place / "01-gate-7-3.png", footage / place / "02-gate-7_2.png"]
+    for path in pictures + [footage / "1.png", footage / "2.png"] * as_frames:
+        Image.fromarray(film.picture(0)).save(path)
+    video = footage if as_frames else film.write(footage / "01-02-2024.mp4")
+    assert read(write("gate.txt", ROWS), video=footage, fps=10).video == video
+
+
+@pytest.mark.parametrize(
+    ("options", "released"),
+    [
+        ({}, "7336100dd94f09b3297200f2c2b4ff21"),
+        (
+            {"fps": 10, "size": (96, 48), "label": "car", "classes": "coco", "first_frame": 1, "track_size": (48, 24)},
+            "851552631dcc7247fbb74619544b9547",
+        ),
+    ],
+)
+def test_fingerprints_are_those_that_released_stores_hold(write, options, released):
+    def fingerprint(**more):
+        return find_recordings(Source(write("a.txt", ROWS), **options, **more))[0].fingerprint()
+
+    assert fingerprint() == released
+    assert len({released, fingerprint(frame_step=2), fingerprint(columns="frame,id,x,y,w,h")}) == 3

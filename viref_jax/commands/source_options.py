@@ -19,8 +19,8 @@ def add_source_options(parser: argparse._ActionsContainer) -> None:
         "--tracks",
         type=Path,
         metavar="FILE_OR_DIR",
-        help="a tracker's output or annotations, or a folder of them: MOTChallenge, VIRAT, KITTI, CVAT for video, "
-        "ILSVRC, Ultralytics labels, or a CSV with a header; the format is recognised from the file",
+        help="a tracker's output or annotations, or a folder of them: a CSV with a header, MOTChallenge, CVAT, Label "
+        "Studio, Ultralytics, COCO-style video JSON or a common data set's format, which is recognised from the file",
     )
     add(
         "--video",
@@ -40,14 +40,25 @@ def add_source_options(parser: argparse._ActionsContainer) -> None:
     add("--label", metavar="CLASS", help="the class of tracks whose file gives none, such as person or car")
     add(
         "--classes",
-        metavar="coco|mot|FILE",
-        help="what class numbers in the tracks mean: COCO's 80, MOT17's, or a file with one name a line, from 0",
+        metavar="coco|mot|visdrone|FILE",
+        help="what class numbers in the tracks mean: COCO's 80, MOT17's, VisDrone's, or a file of names, from 0",
     )
     add(
         "--first-frame",
         type=int,
         metavar="N",
         help="the tracks' number for the video's first frame (default: 0 or 1, as the format has it)",
+    )
+    add(
+        "--frame-step",
+        type=int,
+        metavar="N",
+        help="only one frame in N was tracked, and the tracks number those 1, 2, 3 (as with Ultralytics' vid_stride)",
+    )
+    add(
+        "--columns",
+        metavar="NAMES",
+        help="the columns of a table of tracks, in order, such as id,frame,x1,y1,x2,y2,_,label; _ skips a column",
     )
     add(
         "--track-size",

@@ -14,7 +14,11 @@ _COCO += ["object"] * 5 + ["animal"] * 10 + ["object"] * 56
 # distractor, three kinds of occluder, reflection, crowd.
 _MOT = ["person", "person", "car", "bike", "motorcycle", "vehicle", "person", "unknown", *["object"] * 3]
 _MOT += ["unknown"] * 2
-KNOWN_LISTS = {"coco": dict(enumerate(_COCO)), "mot": dict(enumerate(_MOT, 1))}
+# VisDrone, from 0: ignored region, pedestrian, people, bicycle, car, van, truck, tricycle, awning-tricycle, bus, motor,
+# others.
+_VISDRONE = ["unknown", "person", "person", "bike", "car", "van", "truck", "tricycle", "tricycle", "bus", "motorcycle"]
+_VISDRONE += ["unknown"]
+KNOWN_LISTS = {"coco": dict(enumerate(_COCO)), "mot": dict(enumerate(_MOT, 1)), "visdrone": dict(enumerate(_VISDRONE))}
 
 _NUMBER = r"(?P<number>[0-9]{1,9})(\.0+)?"
 _NUMBERED = re.compile(rf"{_NUMBER}[\s:,;=|]+(?P<name>.+)"), re.compile(rf"(?P<name>[^,;\t|]+)[,;\t|] *{_NUMBER}")

@@ -1,82 +1,57 @@
 """The one step from any reader's boxes to a `Scene`: it drops what is harmless and refuses what is misleading."""
 
 import logging
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Float, Int
 from numpy.typing import ArrayLike
 
 from viref_jax.errors import InputError
-from viref_jax.tracks.boxes import Boxes, Size, from_corner_and_size
-from viref_jax.tracks.classes import class_of, parse_label
+from viref_jax.tracks import identities
+from viref_jax.tracks.boxes import Boxes, from_corner_and_size
+from viref_jax.tracks.classes import CLASSES, class_of, parse_label
+from viref_jax.tracks.evidence import check_layout
 from viref_jax.tracks.metadata import check_fps, check_frame_size, reconcile, tracked_size
-from viref_jax.tracks.scene import CLASSES, Scene, Track, TrackId, parse_track_id
-from viref_jax.tracks.table import MISSING, Coded
+from viref_jax.tracks.placement import fit_to_frame, lack_area
+from viref_jax.tracks.rows import Rows
+from viref_jax.tracks.scene import Scene, Track, TrackId, parse_track_id
+from viref_jax.tracks.setting import Setting
+from viref_jax.tracks.table import Coded
+from viref_jax.tracks.timing import count_frames, first_number
 from viref_jax.video.frames import probe
 
 MAX_TRACKS_PER_FRAME = 1000
-MAX_PAIRS = 20_000_000  # ordered; a search holds them all in memory
-MAX_DAYS = 7
+MAX_PAIRS = 20_000_000  # ordered pairs that overlap in time
 MAX_TRACK_HOURS = 3000  # of all tracks of a video together, each from its first box to its last
 
 _log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True)
-class Setting:
-    """All that is known of a video apart from its boxes."""
-
-    name: str
-    origin: str  # the file or folder that messages name
-    size: Size | None = None
-    fps: float | None = None
-    video: Path | None = None
-    track_size: Size | None = None
-    first_frame: int | None = None
-    label: str = "unknown"
-    class_names: Mapping[int, str] | None = None
-    may_huddle: bool = False  # a known data set, whose boxes may keep to one corner without raising doubt
-
-
 def clean(boxes: Boxes, setting: Setting) -> Scene:
     info = probe(setting.video) if setting.video else None
     size, fps = reconcile(setting.origin, boxes, setting.size, setting.fps, info)
-    ids, tracks = _identify(boxes.ids)
-    rows = _Rows(len(tracks), setting.origin)
-    if boxes.ignored is not None:
-        rows.kept &= ~boxes.ignored
-    if rows.kept.any() and (tracks[rows.kept] < 0).all():
-        raise InputError(f"{setting.origin}: no box has a track id, so these are detections; run a tracker on them")
-    rows.drop(tracks < 0, "without a track id")
-    rows.drop(np.count_nonzero(~np.isfinite([boxes.frames, *boxes.corners.T]), axis=0) > 0, "with a missing number")
-    frames = _count_frames(boxes, rows, setting.first_frame, fps, info.frames if info else None)
-
-    flat = _lack_area(boxes.corners)
-    if (flat & rows.kept).sum() > max(10, rows.kept.sum() / 2):
-        raise InputError(
-            f"{boxes.place(int(np.argmax(flat & rows.kept)))}: this box has no area, like most of the others; "
-            "check that the columns hold what the format or the header says"
-        )
-    rows.drop(flat, "of no size")
     tracked = tracked_size(boxes, size, setting.size, info)
-    corners = _fit_to_frame(boxes, tracks, rows.kept, tracked, setting)
-    corners *= np.tile(np.divide(size, tracked), 2)
-    rows.drop(_lack_area(corners), "outside the frame")
-
-    order = _sort_without_repeats(boxes, tracks, frames, rows)
-    tracks, frames, corners = tracks[order], frames[order], np.take(corners, order, axis=0)
-    starts = np.flatnonzero(np.diff(tracks, prepend=-1))
-    ends = np.append(starts, len(tracks))[1:]
-    _check_limits(setting.origin, frames, frames[starts], frames[ends - 1], fps)
-    labels = _vote_on_labels(boxes, order, tracks, len(ids), setting)
-    rows.report()
-    found = tuple(
-        Track(ids[tracks[start]], labels[tracks[start]], frames[start:end], corners[start:end])
-        for start, end in zip(starts, ends, strict=True)
-    )
+    ids, tracks = identities.identify(boxes.ids)
+    rows = Rows(boxes)
+    with _doubting_columns(boxes):
+        if rows.kept.any() and (tracks[rows.kept] < 0).all():
+            raise InputError(f"{setting.origin}: no box has a track id, so these are detections; run a tracker on them")
+        rows.drop(tracks < 0, "without a track id")
+        rows.drop(~np.isfinite([boxes.frames, *boxes.corners.T]).all(axis=0), "with a missing number")
+        boxes = check_layout(boxes, tracks, rows.kept, setting.track_size or boxes.size or tracked, setting.origin)
+        frames = count_frames(boxes, tracks, rows, setting, fps, info.frames if info else None)
+        _drop_flat_boxes(boxes, rows)
+        corners = fit_to_frame(boxes, tracks, rows.kept, tracked, setting)
+        corners *= np.tile(np.divide(size, tracked), 2)
+        rows.drop(lack_area(corners), "outside the frame")
+        order = _sort_without_repeats(boxes, tracks, frames, rows)
+        rows.report(boxes.layout and f"{boxes.layout}; frames from {first_number(boxes, setting)}", setting)
+    classes = _classes(boxes, order, setting)
+    columns = tracks[order], frames[order], np.take(corners, order, axis=0), classes
+    found = _assemble(ids, *columns, fps, setting, trust_ids=boxes.is_annotation)
     return Scene(setting.name, *size, fps, found, setting.video, info.timestamps if info else None)
 
 
@@ -119,115 +94,60 @@ def scene_from_boxes(
         video=None if video is None else Path(video),
         label=parse_label(labels) if isinstance(labels, str) else "unknown",
     )
-    return clean(Boxes(lambda row: f"{name}, row {row}", frames, ids, from_corner_and_size(places), classes), setting)
+    boxes = Boxes("", lambda row: f"{name}, row {row}", frames, ids, from_corner_and_size(places), classes)
+    return clean(boxes, setting)
 
 
-class _Rows:
-    """Which rows are still in, and why the others are not."""
-
-    def __init__(self, count: int, origin: str) -> None:
-        self.kept = np.ones(count, bool)
-        self.origin = origin
-        self._reasons: list[str] = []
-
-    def drop(self, rows: Bool[np.ndarray, " row"], reason: str) -> None:
-        if count := np.count_nonzero(rows & self.kept):
-            self._reasons.append(f"{count:,} {reason}")
-            self.kept &= ~rows
-
-    def report(self) -> None:
-        if self._reasons and not self.kept.any():
-            raise InputError(f"{self.origin}: none of its boxes can be used: {', '.join(self._reasons)}")
-        if self._reasons:
-            _log.warning("%s: left out boxes: %s", self.origin, ", ".join(self._reasons))
-        elif not self.kept.any():
-            _log.warning("%s: it holds no tracks", self.origin)
+@contextmanager
+def _doubting_columns(boxes: Boxes) -> Iterator[None]:
+    """Where the columns were assumed, any fault may only mean that they hold something else. The message says so."""
+    try:
+        yield
+    except InputError as error:
+        if not boxes.columns_assumed:
+            raise
+        raise InputError(f"{error}. It was read as {boxes.layout}; name other columns with --columns") from error
 
 
-def _lack_area(corners: Float[np.ndarray, "row 4"]) -> Bool[np.ndarray, " row"]:
-    left, top, right, bottom = corners.T
-    return (right <= left) | (bottom <= top)
-
-
-def _identify(cells: Coded) -> tuple[list[TrackId], Int[np.ndarray, " row"]]:
-    """The ids in order, and each row's position among them: -1 where the tracker gave the box no identity."""
-    parsed = [parse_track_id(cell) for cell in cells.values]
-    real = {id_ for id_ in parsed if (id_ >= 0 if isinstance(id_, int) else id_.casefold() not in MISSING)}
-    ids = sorted(real, key=lambda id_: (isinstance(id_, str), id_))
-    position = {id_: number for number, id_ in enumerate(ids)}
-    return ids, np.array([position.get(id_, -1) for id_ in parsed], np.int64)[cells.codes]
-
-
-def _count_frames(
-    boxes: Boxes, rows: _Rows, first: int | None, fps: float, length: int | None
-) -> Int[np.ndarray, " row"]:
-    """Frame numbers from 0."""
-    if first is None:
-        first = 0 if (boxes.frames == 0).any() else boxes.first_frame
-    frames = np.where(rows.kept, boxes.frames - first, 0)
-    for wrong, fault in (
-        (frames != np.floor(frames), "is no whole number; the column must count frames, not seconds"),
-        (frames < 0, f"comes before the first, {first}; mend the row or set --first-frame"),
-        (
-            frames > MAX_DAYS * 86400 * fps,
-            f"is past the limit of {MAX_DAYS} days; split the tracks or set --first-frame",
-        ),
-    ):
-        if wrong.any():
-            row = int(np.argmax(wrong))
-            raise InputError(f"{boxes.place(row)}: frame {boxes.frames[row]:.12g} {fault}")
-    if length is not None:
-        late = frames >= length
-        if len(np.unique(frames[late])) > max(2, fps / 2):
-            raise InputError(
-                f"{rows.origin}: the tracks run to frame {frames.max() + first:.0f}, but the video has {length}; "
-                "it is cut off or another video, so give the one that the tracker saw"
-            )
-        rows.drop(late, "past the video's end")
-    return frames.astype(np.int64)
-
-
-def _fit_to_frame(
-    boxes: Boxes, tracks: Int[np.ndarray, " row"], kept: Bool[np.ndarray, " row"], size: Size, setting: Setting
-) -> Float[np.ndarray, "row 4"]:
-    """Corners in the frame's pixels, clipped to it."""
-    corners = np.clip(boxes.corners, -1e9, 1e9)
-    drawn_on = setting.track_size or boxes.size
-    if boxes.size and not setting.track_size and abs(size.aspect / boxes.size.aspect - 1) > 0.03:
+def _drop_flat_boxes(boxes: Boxes, rows: Rows) -> None:
+    flat = lack_area(boxes.corners) & rows.kept
+    if flat.sum() > max(10, rows.kept.sum() / 2):
         raise InputError(
-            f"{setting.origin}: its boxes were drawn on frames of {boxes.size}, but the video is {size}, another "
-            f"shape; if it is the same video, stretched, give --track-size {boxes.size}"
+            f"{boxes.place(int(np.argmax(flat)))}: this box has no area, like most of the others; "
+            "check that the columns hold what the format or the header says"
         )
-    used = np.compress(kept, corners, axis=0)
-    if len(used) and used.max() <= 2:
-        drawn_on = Size(1, 1)  # fractions of the frame
-    elif drawn_on is None and len(used):
-        _check_resolution(used, tracks[kept], size, setting)
-    if drawn_on not in (None, size):
-        corners *= np.tile(np.divide(size, drawn_on), 2)
-    return np.clip(corners, 0, np.tile(size, 2)).astype(np.float32)
+    rows.drop(flat, "of no size")
 
 
-def _check_resolution(
-    corners: Float[np.ndarray, "row 4"], tracks: Int[np.ndarray, " row"], size: Size, setting: Setting
-) -> None:
-    reach = Size(int(corners[:, 2].max()), int(corners[:, 3].max()))
-    fix = f"if they were made at another resolution, give it as --track-size WxH; if not, give --track-size {size}"
-    beyond = (corners[:, 0] + corners[:, 2] > 2 * size.width) | (corners[:, 1] + corners[:, 3] > 2 * size.height)
-    if beyond.sum() > max(10, 0.15 * len(beyond)) and len(np.unique(tracks[beyond])) > 1:
-        raise InputError(
-            f"{setting.origin}: {beyond.mean():.0%} of the boxes lie outside the {size} frame, reaching {reach}; {fix}"
-        )
-    if setting.video and not setting.may_huddle and max(np.divide(reach, size)) < 0.7:
-        message = f"{setting.origin}: all boxes lie in the top left {reach} of the {size} video; {fix}"
-        # A few objects may well keep to one corner; many hardly do.
-        if len(np.unique(tracks)) >= 8:
-            raise InputError(message)
-        _log.warning("%s", message)
+def _assemble(
+    ids: Sequence[TrackId],
+    tracks: Int[np.ndarray, " box"],
+    frames: Int[np.ndarray, " box"],
+    corners: Float[np.ndarray, "box 4"],
+    classes: Int[np.ndarray, " box"],
+    fps: float,
+    setting: Setting,
+    *,
+    trust_ids: bool,
+) -> tuple[Track, ...]:
+    """One track for each object, from boxes in order of id and frame."""
+    reused = np.zeros(len(tracks), bool) if trust_ids else identities.find_reuse(tracks, frames, corners, classes, fps)
+    costly = identities.find_costly_gaps(tracks, frames, reused, fps)
+    starts = np.flatnonzero((np.diff(tracks, prepend=-1) != 0) | reused | costly)
+    ends = np.append(starts, len(tracks))[1:]
+    _check_limits(setting.origin, frames, frames[starts], frames[ends - 1], fps)
+    names = identities.name_parts([ids[track] for track in tracks[starts]], taken=ids)
+    for cause, cuts in (("ids come back as other objects", reused), ("tracks have very long gaps", costly)):
+        identities.report_parts(setting.origin, cause, [names[part] for part in np.flatnonzero(cuts[starts])])
+    found = (
+        Track(name, _most_frequent(classes[start:end]) or setting.label, frames[start:end], corners[start:end])
+        for name, start, end in zip(names, starts, ends, strict=True)
+    )
+    return tuple(sorted(found, key=lambda track: identities.id_order(track.id)))
 
 
 def _sort_without_repeats(
-    boxes: Boxes, tracks: Int[np.ndarray, " row"], frames: Int[np.ndarray, " row"], rows: _Rows
+    boxes: Boxes, tracks: Int[np.ndarray, " row"], frames: Int[np.ndarray, " row"], rows: Rows
 ) -> Int[np.ndarray, " kept"]:
     """The kept rows by track and frame. Of several for one track and frame, the first stays."""
     order = np.flatnonzero(rows.kept)
@@ -268,17 +188,15 @@ def _check_limits(
     if (pairs := len(firsts) * (len(firsts) - 1) - 2 * apart) > MAX_PAIRS:
         raise InputError(
             f"{origin}: {pairs:,} pairs of tracks overlap in time, past the limit of {MAX_PAIRS:,}; "
-            "check that no id is used again for another object, or split the video"
+            "split the video, or leave out the tracks of low confidence"
         )
 
 
-def _vote_on_labels(
-    boxes: Boxes, order: Int[np.ndarray, " kept"], tracks: Int[np.ndarray, " kept"], count: int, setting: Setting
-) -> list[str]:
-    """Each track's most frequent class, since a detector may change its mind from frame to frame."""
+def _classes(boxes: Boxes, order: Int[np.ndarray, " kept"], setting: Setting) -> Int[np.ndarray, " kept"]:
+    """Each box's position in CLASSES."""
     if boxes.classes is None:
-        return [setting.label] * count
-    names = boxes.class_names or setting.class_names
+        return np.zeros(len(order), np.int64)
+    names = boxes.class_names or setting.class_names or boxes.likely_class_names
     codes = boxes.classes.codes[order]
     meanings = np.zeros(len(boxes.classes.values), np.int64)
     numbers = []
@@ -288,14 +206,17 @@ def _vote_on_labels(
             meanings[code] = CLASSES.index(class_of(value))
         elif names and value in names:
             meanings[code] = CLASSES.index(class_of(names[value]))
-        elif value >= 0 and names and not boxes.class_names:
+        elif value >= 0 and names and names is setting.class_names:
             row = int(order[np.argmax(codes == code)])
             raise InputError(f"{boxes.place(row)}: class {value} is not among the {len(names)} that --classes names")
         elif value >= 0 and not names:
             numbers.append(value)
     if numbers and (setting.label == "unknown" or len(set(numbers)) > 1):
         _log.warning("%s: its classes are bare numbers; give --classes coco or a file of names", setting.origin)
-    votes = np.bincount(tracks * len(CLASSES) + meanings[codes], minlength=count * len(CLASSES))
-    votes = votes.reshape(count, len(CLASSES))
-    votes[:, CLASSES.index("unknown")] = 0
-    return [CLASSES[vote.argmax()] if vote.any() else setting.label for vote in votes]
+    return meanings[codes]
+
+
+def _most_frequent(classes: Int[np.ndarray, " box"]) -> str | None:
+    """A detector may change its mind from frame to frame. "unknown" has no vote."""
+    votes = np.bincount(classes, minlength=len(CLASSES))[1:]
+    return CLASSES[1 + votes.argmax()] if votes.any() else None

@@ -1,52 +1,53 @@
-"""Which files under a path are tracks or videos, and in which format. It looks only at their names and first lines."""
+"""Which files under a path are tracks, and of which videos. Only a file that may hold several videos is read whole."""
 
+import hashlib
 import logging
 import os
 import re
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from viref_jax.errors import InputError
 from viref_jax.tracks.boxes import Boxes
-from viref_jax.tracks.formats import cvat, ilsvrc, kitti, mot, named_columns, ultralytics, virat
-from viref_jax.tracks.scene import parse_track_id
-from viref_jax.tracks.table import Table, check_size, is_number, read_head
-from viref_jax.video.frames import VIDEO_SUFFIXES, is_frame_name
+from viref_jax.tracks.folders import folder_name, head_if_readable, walk
+from viref_jax.tracks.formats import frame_files, ilsvrc, mot, named_columns, stanford_drone, ultralytics, virat
+from viref_jax.tracks.metadata import video_name
+from viref_jax.tracks.namesakes import as_name
+from viref_jax.tracks.recognition import IGNORED_REGIONS, Columns, holds_tracks, may_hold_several, read_file
 
-_TRACK_SUFFIXES = (".txt", ".csv", ".tsv", ".xml")
-_NO_TRACKS = re.compile(r".*\.viratdata\.(events|mapping).*|det\.txt|(readme|licen[cs]e).*", re.IGNORECASE)
-_FRAME_FOLDERS = ("img1", "img", "imgs", "images", "frames")  # named for their content, inside a video's folder
-_FORMATS = "MOTChallenge, VIRAT, KITTI, CVAT for video, ILSVRC, Ultralytics, or a CSV with frame, id, x, y, w, h"
+_TRACK_SUFFIXES = (".txt", ".csv", ".tsv", ".xml", ".json")
+_NO_TRACKS = re.compile(r".*\.viratdata\.(events|mapping).*|(det|readme|licen[cs]e)\.txt", re.IGNORECASE)
 
 _log = logging.getLogger(__name__)
 
 
 class TrackFiles(NamedTuple):
-    """One video's tracks, found but not read."""
+    """One video's tracks."""
 
     name: str
     origin: Path  # the file, or the folder of a file for each frame
     files: Sequence[Path]  # all that `read` depends on
     read: Callable[[], Boxes]
+    digest: bytes | None = None  # stands for the contents of `files`, where they hold other videos too
 
     @property
     def is_nameless(self) -> bool:
         """A gt.txt is named after its folder, for want of better."""
-        return self.origin.stem.lower() == "gt" and len(self.files) == 1
+        return self.origin.stem.lower() == "gt" and len(self.files) == 1 and self.digest is None
 
 
-def find_track_files(path: Path, expected: Collection[str] = ()) -> list[TrackFiles]:
-    """A file named like an `expected` video counts as its tracks if no other does: reading it tells its fault."""
+def find_track_files(path: Path, columns: Columns = None) -> tuple[list[TrackFiles], list[Path]]:
+    """The tracks at or under a path, and the other text files there."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if not path.is_dir():
-        return [_single(path)]
+        return _videos_in(path, columns), []
     found: list[TrackFiles] = []
     others: list[Path] = []
-    for folder, names in _walk(path):
+    for folder, names in walk(path):
         series = defaultdict(list)
         for name in names:
             stem, suffix = os.path.splitext(name)  # noqa: PTH122 (a million paths would take seconds)
@@ -54,143 +55,89 @@ def find_track_files(path: Path, expected: Collection[str] = ()) -> list[TrackFi
                 match = ultralytics.NUMBERED.fullmatch(stem)
                 series[(match[1], suffix.lower()) if match else (name, "")].append(folder / name)
         for (prefix, suffix), files in series.items():
-            if per_frame := _per_frame(folder, prefix, suffix, files):
+            if per_frame := _per_frame(folder, prefix, suffix, files, columns):
                 found.append(per_frame)
                 continue
             for file in files:
-                if _holds_tracks(file):
-                    found.append(_single(file))
-                else:
+                if IGNORED_REGIONS.fullmatch(file.name):
+                    _log.info("%s: skipped, as it holds regions to ignore, not objects", file)
+                elif holds_tracks(file, columns):
+                    found += _videos_in(file, columns)
+                elif file.suffix.lower() != ".json":
                     others.append(file)
-    unmet = set(expected) - {tracks.name for tracks in found}
+    return _without_json_copies(found), others
+
+
+def claim_or_skip(others: Sequence[Path], unmet: Collection[str], columns: Columns) -> list[TrackFiles]:
+    """A file named like a video that has no tracks yet counts as its tracks, so that reading it tells its fault."""
+    found = []
     for file in others:
-        if file.stem in unmet:
-            found.append(_single(file))
-        elif re.fullmatch(r"[-0-9.,;\s]*", read_head(file)[:200]):
+        if as_name(file.stem) in unmet:
+            found += _videos_in(file, columns)
+        elif re.fullmatch(r"[-0-9.,;\s]*", head_if_readable(file)[:200]):
             _log.warning("%s: skipped, as it is empty, or its numbers are no tracks in a known format", file)
     return found
 
 
-def find_videos(path: Path) -> dict[str, list[Path]]:
-    """Video files and folders of frames, by name."""
-    if not path.exists():
-        raise InputError(f"{path}: no such video or folder")
-    if not path.is_dir():
-        return {path.stem: [path]}
-    found = defaultdict(list)
-    for folder, names in _walk(path):
-        videos = [folder / name for name in names if name[name.rfind(".") :].lower() in VIDEO_SUFFIXES]
-        for video in videos:
-            found[video.stem].append(video)
-        if not videos and any(map(is_frame_name, names)):
-            found[_folder_name(folder, _FRAME_FOLDERS)].append(folder)
-    return dict(found)
+def _without_json_copies(found: Sequence[TrackFiles]) -> list[TrackFiles]:
+    """Data sets often ship their tracks once more, converted to JSON."""
+    originals = {tracks.name for tracks in found if tracks.origin.suffix.lower() != ".json"}
+    kept, skipped = [], Counter[Path]()
+    for tracks in found:
+        if tracks.origin.suffix.lower() == ".json" and tracks.name in originals:
+            skipped[tracks.origin] += 1
+        else:
+            kept.append(tracks)
+    for file, count in skipped.items():
+        _log.warning("%s: skipped %d of its videos, which other track files hold too", file, count)
+    return kept
 
 
-def _walk(root: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Each folder with its files' names. Links are followed, since data sets are often linked into place."""
-
-    def refuse(error: OSError) -> None:
-        raise InputError(f"{error.filename}: {error.strerror}") from error
-
-    seen: set[Path] = set()
-    for place, folders, names in os.walk(root, onerror=refuse, followlinks=True):
-        folder = Path(place)
-        if (real := folder.resolve()) in seen or (seen and _is_our_output(folder, names)):
-            folders.clear()
-            continue
-        seen.add(real)
-        folders[:] = sorted(name for name in folders if not name.startswith((".", "__")) and name != "lost+found")
-        yield folder, sorted(name for name in names if not name.startswith((".", "~$")))
-
-
-def _head_if_readable(file: Path) -> str:
-    try:
-        return read_head(file)
-    except InputError:
-        return ""
-
-
-def _is_our_output(folder: Path, names: Sequence[str]) -> bool:
-    manifests = [name for name in names if name.endswith(".json")][:8]
-    return any(re.match(r'\{\s*"format": "viref ', _head_if_readable(folder / name)) for name in manifests)
-
-
-def _folder_name(folder: Path, generic: Collection[str] = ()) -> str:
-    whole = Path(os.path.normpath(folder.absolute()))
-    return (whole.parent if whole.name.lower() in generic else whole).name
-
-
-def _per_frame(folder: Path, prefix: str, suffix: str, files: Sequence[Path]) -> TrackFiles | None:
+def _per_frame(folder: Path, prefix: str, suffix: str, files: Sequence[Path], columns: Columns) -> TrackFiles | None:
     """The tracks in a series of numbered files, if each file is one frame."""
-    heads = [_head_if_readable(file) for file in files[:: max(1, len(files) // 3)]] if suffix else []
+    heads = [head_if_readable(file) for file in files[:: max(1, len(files) // 5)]] if suffix in (".txt", ".xml") else []
     if suffix == ".xml" and not prefix and any(re.search(r"<annotation\b", head) for head in heads):
-        return TrackFiles(_folder_name(folder), folder, files, partial(ilsvrc.read, files))
-    if suffix == ".txt" and heads and not any(map(str.strip, heads)):
-        heads = [next((head for head in map(_head_if_readable, files) if head.strip()), "")]
-    if suffix == ".txt" and any(map(ultralytics.recognises, heads)):
-        name = prefix if prefix.lower().strip("-") not in ("", "frame", "img", "image") else ""
-        return TrackFiles(name or _folder_name(folder, ["labels"]), folder, files, partial(ultralytics.read, files))
-    return None
-
-
-def _single(file: Path) -> TrackFiles:
-    name = re.sub(re.escape(virat.SUFFIX) + "$", "", file.stem, flags=re.IGNORECASE)
-    if name.lower() == "gt":
-        name = _folder_name(file.parent, ["gt"]) or name
-    return TrackFiles(name, file, [file, *mot.companions(file).values()], partial(_read_file, file))
-
-
-def _is_row(cells: Sequence[str]) -> bool:
-    """Every format without a header starts with a whole number; only KITTI has a word among the next ones."""
-    enough = len(cells) >= 6 and sum(map(is_number, cells[:6])) >= 4
-    return enough and isinstance(parse_track_id(cells[0]), int)
-
-
-def _find_table(file: Path) -> Table | None:
-    return Table.find(file, named_columns.is_header, _is_row)
-
-
-def _foreign_header(table: Table) -> str | None:
-    """The line above a table's rows, if it names each column in words that we don't know."""
-    above = next((line for line in reversed(table.titles) if line.strip()), "#")
-    cells = [cell for cell in above.split(table.separator.strip() or None) if cell.strip()]
-    if table.header or above.startswith("#") or len(cells) != table.width or virat.recognises(table):
+        return TrackFiles(folder_name(folder), folder, files, partial(ilsvrc.read, files))
+    if suffix != ".txt":
         return None
-    return None if any(is_number(cell.strip()) for cell in cells) else above
+    if not any(map(str.strip, heads)):
+        heads = [next((head for head in map(head_if_readable, files) if head.strip()), "")]
+    if columns and "frame" not in named_columns.find_layout(columns, "--columns", needs_frame=False).columns:
+        read = partial(frame_files.read, files, columns)
+    elif not columns and any(map(ultralytics.recognises, heads)):
+        read = partial(ultralytics.read, files)
+    elif not columns and frame_files.recognises(heads):
+        read = partial(frame_files.read, files)
+    else:
+        return None
+    name = prefix if prefix.lower().strip("-") not in ("", "frame", "img", "image") else ""
+    return TrackFiles(name or folder_name(folder, ["labels", "img1"]), folder, files, read)
 
 
-def _holds_tracks(file: Path) -> bool:
-    """Whether a file in a folder is meant as tracks, whole or damaged."""
-    if not os.access(file, os.R_OK):
-        return True  # reading it reports the fault, and the other files can still be used
-    head = read_head(file)
-    if virat.SUFFIX in file.name.lower() or file.name.lower() == "gt.txt" or "\0" in head:
-        return True
-    if file.suffix.lower() == ".xml":
-        return "<annotations" in head
-    table = _find_table(file)
-    if table and _foreign_header(table):
-        _log.warning("%s: skipped, as its header names no frame, id and box", file)
-        return False
-    return table is not None
+def _videos_in(file: Path, columns: Columns) -> list[TrackFiles]:
+    name = stanford_drone.clip_name(file) or re.sub(re.escape(virat.SUFFIX) + "$", "", file.stem, flags=re.IGNORECASE)
+    if name.lower() == "gt":
+        name = folder_name(file.parent, ["gt"]) or name
+    whole = TrackFiles(name, file, [file, *mot.companions(file).values()], partial(_read_one, file, columns))
+    try:
+        videos = read_file(file, columns) if file.is_file() and may_hold_several(file, columns) else {}
+    except InputError:
+        return [whole]  # The fault is raised when it is read, so that it does not hold up other files.
+    if videos.keys() <= {""}:
+        return [whole]
+    digest = hashlib.sha256(file.read_bytes()).digest()
+    return [
+        TrackFiles(short or name, file, [file], partial(videos.__getitem__, key), digest)
+        for key, short in zip(videos, _short_names(list(videos)), strict=True)
+    ]
 
 
-def _read_file(file: Path) -> Boxes:
-    check_size(file)
-    head = read_head(file)
-    if not head.strip():
-        raise InputError(f"{file}: it is empty")
-    if file.suffix.lower() in VIDEO_SUFFIXES:
-        raise InputError(f"{file}: this is a video; give it as --video, and a tracker's output for it as --tracks")
-    if re.search(r"<annotation\b", head) or ultralytics.recognises(head):
-        raise InputError(f"{file}: this is a single frame's boxes; give the folder that holds all frames' files")
-    if file.suffix.lower() == ".xml" or head.lstrip().startswith(("<?xml", "<annotations")):
-        return cvat.read(file)
-    table = _find_table(file)
-    if table is None:
-        raise InputError(f"{file}: these are no tracks in a known format ({_FORMATS})")
-    if header := _foreign_header(table):
-        raise InputError(f"{file}: the header {header[:80]!r} must name the columns, as in frame, id, x, y, w, h")
-    reader = next((reader for reader in (virat, kitti, mot) if reader.recognises(table)), named_columns)
-    return reader.read(table)
+def _short_names(paths: Sequence[str]) -> list[str]:
+    """Files may name their videos by path. Each keeps its last part, or all parts where that is ambiguous."""
+    parts = [re.split(r"[/\\]+", video_name(path).encode(errors="replace").decode().strip("/")) for path in paths]
+    uses = Counter(path[-1] for path in parts)
+    return [path[-1] if uses[path[-1]] == 1 else "_".join(path) for path in parts]
+
+
+def _read_one(file: Path, columns: Columns) -> Boxes:
+    return next(iter(read_file(file, columns).values()))

@@ -4,8 +4,9 @@ import configparser
 import logging
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -38,6 +39,13 @@ def check_frame_size(sides: Sequence[float], place: str) -> Size:
         given = "x".join(f"{side:g}" for side in sides)
         raise InputError(f"{place}: width and height must be whole numbers from 3 to {MAX_SIDE:,}, not {given}")
     return Size(int(sides[0]), int(sides[1]))
+
+
+def stated_size(entry: Mapping[str, Any] | None, path: Path) -> Size | None:
+    """The size in a JSON object, if it has a width and a height."""
+    if not entry or not entry.get("width") or not entry.get("height"):
+        return None
+    return check_frame_size([float(entry["width"]), float(entry["height"])], str(path))
 
 
 def video_name(text: str) -> str:

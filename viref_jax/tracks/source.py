@@ -13,12 +13,15 @@ from viref_jax.errors import InputError, some_of
 from viref_jax.tracks.boxes import Size
 from viref_jax.tracks.class_lists import read_class_names
 from viref_jax.tracks.classes import parse_label
-from viref_jax.tracks.cleaning import Setting, clean
-from viref_jax.tracks.discovery import TrackFiles, find_track_files, find_videos
+from viref_jax.tracks.cleaning import clean
+from viref_jax.tracks.discovery import TrackFiles, claim_or_skip, find_track_files
+from viref_jax.tracks.folders import find_videos
 from viref_jax.tracks.formats import virat
+from viref_jax.tracks.formats.named_columns import parse_columns
 from viref_jax.tracks.metadata import check_fps, check_frame_size, read_metadata, read_sequence_info
 from viref_jax.tracks.namesakes import as_name, distinct_name, own_videos
 from viref_jax.tracks.scene import Scene
+from viref_jax.tracks.setting import Setting
 from viref_jax.tracks.table import check_size
 from viref_jax.video.digest import sampled_digest
 from viref_jax.video.frames import frame_files
@@ -37,6 +40,8 @@ class Source:
     classes: str | None = None  # what class numbers mean: "coco", "mot" or a file of names
     first_frame: int | None = None  # the tracks' number for the video's first frame, if not the format's own
     track_size: tuple[int, int] | None = None  # the resolution that the tracker saw, if not the video's
+    frame_step: int | None = None  # the video's frames for each frame number in the tracks
+    columns: str | Sequence[str] | None = None  # the names of a table's columns, as in "id,frame,x1,y1,x2,y2"
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,16 +74,16 @@ class Recording:
 
     def fingerprint(self) -> str:
         """Follows from contents and options, not from paths or dates, so it survives moving and copying."""
-        return self._digest(repr(replace(self._setting, origin="", video=None)), self.video)
+        return self._digest(self._setting.fingerprint_text(), self.video)
 
     def tracks_digest(self) -> str:
         """Of the track files alone."""
         return self._digest("", None)
 
     def _digest(self, options: str, video: Path | None) -> str:
-        digest = hashlib.sha256(options.encode())
+        digest = hashlib.sha256(options.encode() + (self._tracks.digest or b""))
         try:
-            for file in self._tracks.files:
+            for file in () if self._tracks.digest else self._tracks.files:
                 check_size(file)
                 digest.update(f"{file.name!r}".encode() + hashlib.sha256(file.read_bytes()).digest())
             if video and video.is_dir():
@@ -95,15 +100,16 @@ class Recording:
 def find_recordings(source: Source, names: Collection[str] | None = None) -> list[Recording]:
     """The source's recordings in order of name, or those of them that `names` holds. No boxes are read yet."""
     options = _check_options(source)
-    videos = find_videos(Path(source.video)) if source.video else {}
     root = Path(source.tracks)
-    found = find_track_files(root, expected={*(names or ()), *videos})
+    found, others = find_track_files(root, options.columns)
+    tracked = {as_name(tracks.name) for tracks in found}
+    videos = find_videos(Path(source.video), tracked) if source.video else {}
+    found += claim_or_skip(others, {*(names or ()), *videos} - tracked, options.columns)
     if not found:
         raise InputError(f"{root}: it holds no track files in a known format")
     table = source.metadata or (root / "videos.csv" if (root / "videos.csv").is_file() else None)
     metadata = {as_name(name): facts for name, facts in read_metadata(Path(table)).items()} if table else {}
     wanted = None if names is None else {as_name(name): name for name in names}
-    videos = {as_name(name): paths for name, paths in videos.items()}
 
     origins = defaultdict(list)
     for tracks in found:
@@ -140,6 +146,8 @@ def find_recordings(source: Source, names: Collection[str] | None = None) -> lis
 
 
 def _check_options(source: Source) -> Setting:
+    if source.frame_step is not None and not (isinstance(source.frame_step, int) and 1 <= source.frame_step <= 10_000):
+        raise InputError(f"--frame-step must be a whole number from 1 to 10,000, not {source.frame_step}")
     return Setting(
         name="",
         origin="",
@@ -149,6 +157,8 @@ def _check_options(source: Source) -> Setting:
         first_frame=source.first_frame,
         label=parse_label(source.label) if source.label else "unknown",
         class_names=read_class_names(str(source.classes)) if source.classes else None,
+        frame_step=source.frame_step,
+        columns=None if source.columns is None else parse_columns(source.columns),
     )
 
 
@@ -168,7 +178,8 @@ def _names_of(tracks: TrackFiles, videos: Sequence[Path], alone: bool) -> list[s
     if tracks.is_nameless:
         names = [*of_video, tracks.name] if alone else [tracks.name]
         return [as_name(name) for name in names + [tracks.origin.stem] * alone]
-    return [as_name(name) for name in (tracks.name, *of_video)]
+    of_file = [tracks.origin.stem] if alone and tracks.digest else []
+    return [as_name(name) for name in (tracks.name, *of_video, *of_file)]
 
 
 def _with_facts(setting: Setting, facts: tuple[Size, float] | None, video: Path | None) -> Setting:
@@ -180,7 +191,7 @@ def _with_facts(setting: Setting, facts: tuple[Size, float] | None, video: Path 
     size, fps = facts or known or (None, None)
     if setting.video is not None:
         size, fps = None, fps if setting.video.is_dir() else None
-    return replace(setting, size=setting.size or size, fps=setting.fps or fps, may_huddle=known is not None)
+    return replace(setting, size=setting.size or size, fps=setting.fps or fps, is_virat=known is not None)
 
 
 def _check_videos(path: Path, recordings: Sequence[Recording]) -> None:

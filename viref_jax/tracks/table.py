@@ -89,6 +89,7 @@ class Table:
     titles: Sequence[str]  # the lines above the header, or above the first row where there is none
     header: Sequence[str] | None
     sample: Sequence[Sequence[str]]  # the first rows
+    is_ragged: bool = False  # rows may go on after the columns that are read
 
     @classmethod
     def find(
@@ -193,9 +194,10 @@ class Table:
     ) -> tuple[dict[int, Float[np.ndarray, " row"]], dict[int, Coded]]:
         books = {column: _code_book() for column in (*numbers, *texts)}
         codes: dict[int, list[int]] = {column: [] for column in books}
-        needed = max(max(books) + 1, min(self._usual_length, self.width))
+        needed = max(max(books) + 1, 0 if self.is_ragged else min(self._usual_length, self.width))
         for line, cells in self.rows():
-            if len(cells) < needed or (len(cells) > self.width and len(_trimmed(cells)) > self.width):
+            is_long = not self.is_ragged and len(cells) > self.width and len(_trimmed(cells)) > self.width
+            if len(cells) < needed or is_long:
                 raise InputError(
                     f"{self.path}:{line}: this row has {len(cells)} values, but the table has {self.width} columns; "
                     "mend or delete the row"

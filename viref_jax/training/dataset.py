@@ -16,7 +16,7 @@ from viref_jax.features.store import MANIFEST, Store
 from viref_jax.features.streams import Features, tables_of
 from viref_jax.models.folder import load_model
 from viref_jax.runtime import devices
-from viref_jax.tracks.discovery import find_videos
+from viref_jax.tracks.folders import find_videos
 from viref_jax.tracks.source import Recording, Source, find_recordings
 from viref_jax.training.words import word_files
 

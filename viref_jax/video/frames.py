@@ -19,6 +19,8 @@ _SUFFIXES = """
 """
 VIDEO_SUFFIXES = frozenset(_SUFFIXES.split())
 _FRAME_NAME = re.compile(r"(?!\.)(.*?)([0-9]+)\.(?:jpe?g|png|bmp|tiff?|webp|ppm|pgm)", re.IGNORECASE)
+# What `render.results.file_stem` calls a picture or clip: rank, video and ids, as in 01-gate-7-3.png.
+RESULT_NAME = re.compile(r"[0-9]{2,4}-(?P<video>\w+)(-\w+)+\.(png|mp4)")
 
 
 class VideoInfo(NamedTuple):
@@ -71,6 +73,7 @@ def frame_files(folder: Path) -> tuple[Path, ...]:
 @functools.lru_cache(maxsize=4)
 def _frame_files(folder: Path, _changed: int) -> tuple[Path, ...]:
     matches = [match for file in folder.iterdir() if (match := _FRAME_NAME.fullmatch(file.name))]
+    matches = [match for match in matches if not RESULT_NAME.fullmatch(match[0])] or matches
     matches.sort(key=lambda match: int(match[2]))
     if not matches:
         raise InputError(f"{folder}: it holds no numbered frames, such as 000001.jpg")

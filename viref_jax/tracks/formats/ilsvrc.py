@@ -43,6 +43,7 @@ def read(files: Sequence[Path]) -> Boxes:
             corners.append([number(box.findtext(side), side, file) for side in _SIDES])
     classes = Coded.of(names)
     return Boxes(
+        "ILSVRC VID",
         lambda row: str(sources[row]),
         np.array([float(file.stem) for file in sources]),
         Coded.of(ids),
@@ -50,6 +51,7 @@ def read(files: Sequence[Path]) -> Boxes:
         classes._replace(values=[_class_name(name) for name in classes.values]),
         size=size,
         fps=_FPS,
+        is_annotation=True,
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from viref_jax.tracks.boxes import Boxes
+from viref_jax.tracks.boxes import Boxes, rows_where
 from viref_jax.tracks.table import Table, is_number
 
 
@@ -13,5 +13,5 @@ def recognises(table: Table) -> bool:
 def read(table: Table) -> Boxes:
     numbers, texts = table.columns((0, 6, 7, 8, 9), (1, 2))
     corners = np.column_stack([numbers[column] for column in range(6, 10)])
-    ignored = np.array([name.lower() == "dontcare" for name in texts[2].values])[texts[2].codes]
-    return Boxes(table.place, numbers[0], texts[1], corners, texts[2], ignored=ignored)
+    ignored = {"marked DontCare": rows_where(texts[2], lambda name: name.lower() == "dontcare")}
+    return Boxes("KITTI tracking labels", table.place, numbers[0], texts[1], corners, texts[2], ignored=ignored)

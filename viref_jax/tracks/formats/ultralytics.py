@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from viref_jax.errors import InputError
-from viref_jax.tracks.boxes import Boxes, from_centre_and_size
+from viref_jax.tracks.boxes import Boxes, Numbering, from_centre_and_size
 from viref_jax.tracks.table import Coded, open_text
 
 NUMBERED = re.compile(r"(.*?)_?([0-9]+)")  # a file's stem: the video's name and the frame
@@ -44,10 +44,12 @@ def read(files: Sequence[Path]) -> Boxes:
     sixth, seventh = table[:, 4], table[:, 5]
     with_confidence = np.isfinite(seventh).any() or ((sixth > 0) & (sixth < 1)).any()
     return Boxes(
+        "Ultralytics labels",
         lambda row: "{}:{}".format(*places[row]),
         np.array(frames),
         Coded.of(map(str, (seventh if with_confidence else sixth).tolist())),
         from_centre_and_size(table[:, :4]),
         Coded.of(classes),
         first_frame=1,
+        numbering=Numbering.STRIDES,
     )

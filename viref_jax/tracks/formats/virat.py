@@ -37,4 +37,14 @@ def recognises(table: Table) -> bool:
 def read(table: Table) -> Boxes:
     numbers, texts = table.columns(range(2, 7), (0, 7))
     corners = from_corner_and_size(np.column_stack([numbers[column] for column in range(3, 7)]))
-    return Boxes(table.place, numbers[2], texts[0], corners, texts[7], _TYPES)
+    return Boxes(
+        "VIRAT (id, duration, frame, left, top, width, height, type)",
+        table.place,
+        numbers[2],
+        texts[0],
+        corners,
+        texts[7],
+        class_names=_TYPES,
+        is_annotation=True,
+        columns_assumed=SUFFIX not in table.path.name.lower(),
+    )

@@ -1,4 +1,4 @@
-"""What the two XML formats share."""
+"""What the XML formats share."""
 
 import math
 from collections.abc import Iterator
