@@ -58,7 +58,6 @@ class Searcher:
     """Remembers the last few sources, for as long as their contents stay the same."""
 
     def __init__(self, model: Location | None = None, appearance: Location | None = None) -> None:
-        devices.start()
         self._named = None if model is None else load_model(model)
         self._appearance = appearance
         self._sources: LRUCache[Hashable, Any] = LRUCache(_REMEMBERED)

@@ -12,8 +12,9 @@ from pathlib import Path
 
 from viref_jax.commands import demo, describe, evaluate, import_, index, job, search, serve
 from viref_jax.errors import InputError, printable
-from viref_jax.runtime.allocator import reuse_freed_memory
+from viref_jax.runtime.devices import abandon_job
 from viref_jax.runtime.locations import local_path
+from viref_jax.runtime.settings import configure_process
 
 _COMMANDS = (demo, search, describe, index, serve, job, evaluate, import_)
 _ABOUT = """Find an object in video by how it relates to another, or describe it that way.
@@ -35,17 +36,16 @@ def main(argv: Sequence[str] | None = None) -> int:
     _log_to_stderr()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for file names that are not UTF-8
-    reuse_freed_memory()
     if argv is None and options.run in (search.run, describe.run):
         _collect_seldom()
     try:
+        configure_process()
         # Options that may name a bucket are text; a `Path` is on a disk.
         vars(options).update({key: local_path(one) for key, one in vars(options).items() if isinstance(one, Path)})
         options.run(options)
         sys.stdout.flush()
     except Exception as error:
-        if "viref_jax.runtime.devices" in sys.modules:
-            sys.modules["viref_jax.runtime.devices"].abandon_job(error)
+        abandon_job(error)
         if not isinstance(error, InputError | OSError):
             raise
         if isinstance(error, BrokenPipeError):  # as after `| head`; Python would flush, and fail, again at exit
@@ -67,7 +67,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _collect_seldom() -> None:
-    """A short run is mostly imports, and the collector would walk their objects again and again, and at exit."""
+    """A short run is mostly imports, whose objects the garbage collector would scan repeatedly, and again at exit."""
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
 

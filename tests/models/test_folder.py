@@ -1,6 +1,7 @@
 import dataclasses
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,8 @@ from viref_jax.errors import InputError
 from viref_jax.features.windows import Sampling
 from viref_jax.language.vocabulary import Vocabulary
 from viref_jax.models.folder import MANIFEST, Model, Wording, load_model, named_weights, save_model
+
+RELEASED = Path(__file__).parents[1] / "released/job/workdir"
 
 
 @pytest.fixture(scope="module")
@@ -100,3 +103,16 @@ def test_damaged_weights_are_reported(folder, damage):
             path.write_bytes(content if damage == "flipped" else content[: len(content) // 2])
     with pytest.raises(InputError, match="my model: this model is damaged"):
         load_model(folder)
+
+
+def test_a_released_model_keeps_its_identity():
+    checkpoint = json.loads((RELEASED / "checkpoints/step-4-4/checkpoint.json").read_text())
+    assert load_model(RELEASED).identity == checkpoint["progress"]["model"]
+
+
+@pytest.mark.parametrize("section", ["sampling", "wording"])
+def test_a_new_setting_changes_the_identity_only_away_from_its_default(model, section):
+    old = getattr(model, section)
+    grown = dataclasses.make_dataclass("Grown", [("added", int, 3)], bases=(type(old),), frozen=True)
+    default, other = (dataclasses.replace(model, **{section: grown(**vars(old), added=value)}) for value in (3, 4))
+    assert default.identity == model.identity != other.identity

@@ -13,7 +13,7 @@ from jax.sharding import AbstractMesh, AxisType, NamedSharding, PartitionSpec
 
 from tests.models.tiny import WIDTHS, tiny_network
 from viref_jax.inference import beam, scoring, tiles
-from viref_jax.runtime import devices
+from viref_jax.runtime import sharding
 from viref_jax.training.batches import Batch
 from viref_jax.training.losses import Objective
 from viref_jax.training.step import Optimiser, Trainer
@@ -78,8 +78,8 @@ def collectives(packed):
     network = tiny_network()
     trainer = Trainer(network, Objective(), Optimiser(), 0)
     slots = np.zeros((jax.device_count(), 9), np.int32) if packed else None
-    arguments = devices.replicate(trainer.start(network)), devices.spread(empty_batch(1)._replace(slots=slots))
-    program = jax.jit(trainer.step, out_shardings=devices.everywhere()).lower(*arguments).compile().as_text()
+    arguments = sharding.replicate(trainer.start(network)), sharding.spread(empty_batch(1)._replace(slots=slots))
+    program = jax.jit(trainer.step, out_shardings=sharding.everywhere()).lower(*arguments).compile().as_text()
     return set(re.findall(r" (all-gather|all-reduce|all-to-all|collective-permute)\(", program))
 
 

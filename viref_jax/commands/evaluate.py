@@ -57,7 +57,6 @@ def _evaluate(options: argparse.Namespace) -> None:
     from viref_jax.runtime.files import check_not_input
     from viref_jax.tracks.source import find_recordings
 
-    devices.start()
     source = source_from(options)
     if bool(source) == bool(options.features):
         raise InputError("give the footage as either --tracks or --features")

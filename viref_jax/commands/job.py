@@ -45,7 +45,6 @@ def run(options: argparse.Namespace) -> None:
         from viref_jax.training.job import run_job
         from viref_jax.training.workdir import LOG
 
-        devices.start()
         if not devices.leads():
             logging.getLogger("viref_jax").setLevel(logging.WARNING)
         config = load_config(options.config, parse_overrides(options.overrides))

@@ -30,11 +30,9 @@ def run(options: argparse.Namespace) -> None:
     import uvicorn
 
     from viref_jax.index.reader import Index
-    from viref_jax.runtime import devices
     from viref_jax.web.answers import Answers
     from viref_jax.web.app import make_app
 
-    devices.start()
     index = Index(options.index)
     index.model()  # a damaged one should stop us here, and not fail every request
     with _listen(options.host, options.port) as listener:

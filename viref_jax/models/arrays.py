@@ -3,7 +3,6 @@
 A bucket's folder passes through a local one, so that one client, with one set of credentials, reaches the bucket.
 """
 
-import logging
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -68,8 +67,6 @@ def _client(path: epath.Path) -> Any:
 def _checkpointer() -> Any:
     import orbax.checkpoint as ocp
 
-    # Orbax logs a traceback for each error that it also raises, and a warning for each leftover of a kill.
-    logging.getLogger("absl").setLevel(logging.CRITICAL)
     alone = ocp.options.MultiprocessingOptions(jax.process_index(), {jax.process_index()})
     handler = ocp.PyTreeCheckpointHandler(use_ocdbt=True, use_zarr3=False, multiprocessing_options=alone)
     return ocp.Checkpointer(handler, multiprocessing_options=alone)

@@ -26,6 +26,12 @@ from viref_jax.runtime.files import read_manifest, write_manifest
 VERSION = 1
 MANIFEST = "model.json"
 SHIPPED = Path(__file__).parent / "shipped"
+# Always stored, and hashed in this order. Never extend these lists.
+_FORMAT_1_FIELDS = {
+    "architecture": "kind widths words word_size frozen_words hidden layers dropout stem prior first_pass_softmax",
+    "sampling": "rule seconds samples stretch",
+    "wording": "plain score_end beams longest word_bonus",
+}
 
 
 @dataclass(frozen=True)
@@ -52,7 +58,7 @@ class Model:
 
     @cached_property
     def identity(self) -> str:
-        """Changes with anything that changes a score."""
+        """A digest of the weights and settings, which indexes and checkpoints store."""
         digest = hashlib.sha256(repr(_settings(self)).encode())
         return digest.hexdigest()[:8] + _digest(_weights(self.network))
 
@@ -107,14 +113,20 @@ def _absolute(path: epath.Path) -> epath.Path:
 
 def _settings(model: Model) -> dict[str, Any]:
     return {
-        "architecture": dataclasses.asdict(model.network.shape),
+        "architecture": _fields(model.network.shape, "architecture"),
         "streams": model.streams,
-        "sampling": dataclasses.asdict(model.sampling),
-        "wording": dataclasses.asdict(model.wording),
+        "sampling": _fields(model.sampling, "sampling"),
+        "wording": _fields(model.wording, "wording"),
         "backbones": dict(sorted(model.backbones.items())),
         "extractors": dict(model.extractors),
         "words": model.vocabulary.words[len(SPECIALS) :],
     }
+
+
+def _fields(settings: Any, section: str) -> dict[str, Any]:
+    """Leaves out newer fields that are at their default, so that adding one changes no stored identity."""
+    changed = [one.name for one in dataclasses.fields(settings) if getattr(settings, one.name) != one.default]
+    return {name: getattr(settings, name) for name in (*_FORMAT_1_FIELDS[section].split(), *sorted(changed))}
 
 
 def named_weights(network: Network) -> dict[str, nnx.Variable]:

@@ -28,7 +28,6 @@ def run_job(
     config: ConfigDict, path: epath.Path, until: Stage = "evaluate", signals: Signals | None = None
 ) -> dict[str, Any] | None:
     """Does what is not yet done in the workdir. Returns the test results, if it came that far."""
-    devices.start()
     # The client would keep a bucket's listings for ever, and so never see what another process wrote.
     fsspec.config.conf.setdefault("gcs", {}).setdefault("use_listings_cache", False)
     data = Data(config, path)

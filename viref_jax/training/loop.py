@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 from viref_jax.errors import InputError
 from viref_jax.models.folder import Model, holds_model, save_model
-from viref_jax.runtime import devices
+from viref_jax.runtime import devices, sharding
 from viref_jax.runtime.prefetch import prefetch
 from viref_jax.training.batches import Batch, Batches
 from viref_jax.training.checkpoints import Checkpoint, Checkpoints
@@ -38,13 +38,13 @@ class Training:
 
     def __init__(self, config: ConfigDict, setup: Setup, workdir: Workdir, signals: Signals) -> None:
         self._settings, self._setup, self._workdir, self._signals = config.train, setup, workdir, signals
-        self._step = jax.jit(setup.trainer.step, donate_argnums=0, out_shardings=devices.everywhere())
-        self._measure = jax.jit(setup.trainer.measure, out_shardings=devices.everywhere())
+        self._step = jax.jit(setup.trainer.step, donate_argnums=0, out_shardings=sharding.everywhere())
+        self._measure = jax.jit(setup.trainer.measure, out_shardings=sharding.everywhere())
         self._checkpoints = Checkpoints(workdir.path)
         untrained = setup.model.network
         state, best = jax.tree.map(np.array, (setup.trainer.start(untrained), untrained))
         state, self._best, self._progress = self._checkpoints.restore(Checkpoint(state, best, Progress()))
-        self._state = devices.replicate(state)
+        self._state = sharding.replicate(state)
         self._in_flight: deque[dict[str, jax.Array]] = deque()  # the losses of steps that may still be running
         self._logs = Logs(workdir.path, self._progress.rows) if devices.leads() else None
 
@@ -168,4 +168,4 @@ class Training:
 def _feed(batches: Batches, steps: range) -> Generator[Batch, None, None]:
     """Reads this process's part of each batch ahead of its use."""
     share, multiple = devices.share(), jax.device_count()
-    return prefetch((devices.spread(batches(step, share, multiple)) for step in steps), 2)
+    return prefetch((sharding.spread(batches(step, share, multiple)) for step in steps), 2)

@@ -14,7 +14,7 @@ from viref_jax.errors import InputError
 from viref_jax.models.arrays import in_bucket
 from viref_jax.runtime import devices
 from viref_jax.runtime.files import read_manifest, replacing, write_manifest
-from viref_jax.training.config import flatten
+from viref_jax.training.config import defaults, flatten
 
 VERSION = 1
 RECORD, RESULTS, LOG, TENSORBOARD = "job.json", "results.json", "log.jsonl", "tensorboard"
@@ -51,7 +51,7 @@ class Workdir:
     def check_unchanged(self, config: ConfigDict, data: Mapping[str, str]) -> None:
         """`data` has a digest of each part of the data, under a name for people."""
         record = read_manifest(self.path / RECORD, "job", VERSION)
-        old, new = record["config"], _settings(config)
+        old, new = _stored_settings(record), _settings(config)
         changes = []
         for key in _differing(old, new):
             change = f"config.{key} was {json.dumps(old.get(key))} and is now {json.dumps(new.get(key))}"
@@ -70,7 +70,7 @@ class Workdir:
 
     def record(self, config: ConfigDict, data: Mapping[str, str]) -> None:
         settings, file = _settings(config), self.path / RECORD
-        old = read_manifest(file, "job", VERSION)["config"] if file.exists() else {}
+        old = _stored_settings(read_manifest(file, "job", VERSION)) if file.exists() else {}
         if any(key.startswith("evaluation.") for key in _differing(old, settings)):
             (self.path / RESULTS).unlink(missing_ok=True)
         write_manifest(file, "job", VERSION, {"config": settings, "data": dict(data)})
@@ -99,6 +99,11 @@ def claim(path: epath.Path) -> Iterator[Workdir]:
 
 def _settings(config: ConfigDict) -> dict[str, Any]:
     return json.loads(json.dumps(flatten(config)))
+
+
+def _stored_settings(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A setting that is newer than the record had its default."""
+    return _settings(defaults()) | record["config"]
 
 
 def _differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
