@@ -6,9 +6,12 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
+from tests import annotations
+
 os.environ.setdefault("JAX_NUMPY_RANK_PROMOTION", "raise")
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+annotations.install()
 
 
 @pytest.fixture(scope="session")

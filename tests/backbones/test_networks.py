@@ -1,5 +1,6 @@
 import os
 
+import jax.numpy as jnp
 import numpy as np
 import pytest
 import torch
@@ -52,7 +53,7 @@ def test_winograd_matches_pytorch_where_tiles_do_not_fit():
     x, kernel, bias = (rng.standard_normal(shape, np.float32) for shape in [(2, 7, 10, 5), (3, 3, 5, 256), 256])
     tensors = torch.tensor(x).permute(0, 3, 1, 2), torch.tensor(kernel).permute(3, 2, 0, 1), torch.tensor(bias)
     expected = torch.conv2d(*tensors, padding=1).relu().permute(0, 2, 3, 1).numpy()
-    assert relative_error(np.asarray(Convolution(kernel, bias)(x)), expected) < 1e-4
+    assert relative_error(np.asarray(Convolution(kernel, bias)(jnp.asarray(x))), expected) < 1e-4
 
 
 def test_each_distinct_input_is_computed_once_whatever_the_order(narrow, monkeypatch):

@@ -1,4 +1,3 @@
-
 import pytest
 
 from viref_jax.tracks.source import Source, find_recordings

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
-from jaxtyping import Array, Float
+from jaxtyping import Array, Float, Real
 
 # Winograd's F(4x4, 3x3), from Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016): with these
 # three transforms a 6x6 patch gives 4x4 outputs for 36 products per pair of channels rather than 144.
@@ -82,5 +82,5 @@ def _winograd(
     return tiles.transpose(2, 3, 0, 4, 1, 5).reshape(n, 4 * rows, 4 * columns, -1)[:, :height, :width]
 
 
-def _both_axes(transform: Float[np.ndarray, "to of"]) -> Float[np.ndarray, "to*to of*of"]:
+def _both_axes(transform: Real[np.ndarray, "rows columns"]) -> Float[np.ndarray, "rows**2 columns**2"]:
     return np.kron(transform, transform).astype(np.float32)

@@ -30,7 +30,8 @@ def locate(name_or_path: str, filename: str) -> Path:
         return Path(cached)
     try:
         size = hub.hf_hub_download(name_or_path, filename, dry_run=True).file_size
-        _log.info("Downloading %s of %s from Hugging Face (%.1f MB)", filename, name_or_path, size / 1e6)
+        megabytes = f"{size / 1e6:.1f} MB" if size else "size unknown"
+        _log.info("Downloading %s of %s from Hugging Face (%s)", filename, name_or_path, megabytes)
         return Path(hub.hf_hub_download(name_or_path, filename))
     except Exception as error:  # the hub's, its HTTP client's and the disk's errors have no common base
         reason = str(error.__cause__ or error).strip().partition("\n")[0]

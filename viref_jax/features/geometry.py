@@ -20,6 +20,7 @@ BOX_WIDTHS = {"main_box": 18 + len(_KINDS), "context_box": 18 + len(_KINDS), "re
 
 Plane = Float[np.ndarray, "2 window time"]  # x and y
 Value = Float[np.ndarray, "window time"]
+Feature = Float[np.ndarray, "window #time"]  # a class does not vary over time
 
 
 class Distortion(NamedTuple):
@@ -96,7 +97,7 @@ def _object(
     )
 
 
-def _object_features(body: _Object, frame: Float[np.ndarray, "2 window 1"]) -> list[Value]:
+def _object_features(body: _Object, frame: Float[np.ndarray, "2 window 1"]) -> list[Feature]:
     return [
         *(3 * body.centre / frame),
         *(np.log(body.extent / frame[1]) + 2.5),
@@ -115,7 +116,7 @@ def _object_features(body: _Object, frame: Float[np.ndarray, "2 window 1"]) -> l
     ]
 
 
-def _pair_features(main: _Object, context: _Object) -> list[Value]:
+def _pair_features(main: _Object, context: _Object) -> list[Feature]:
     size = (main.size + context.size) / 2
     offset = (main.centre - context.centre) / size
     towards = _direction(offset, 0.1)
@@ -169,5 +170,5 @@ def _cross(a: Plane, b: Plane) -> Value:
     return a[0] * b[1] - a[1] * b[0]
 
 
-def _stack(values: list[Value]) -> Float[np.ndarray, "window time width"]:
+def _stack(values: list[Feature]) -> Float[np.ndarray, "window time width"]:
     return np.ascontiguousarray(np.array(np.broadcast_arrays(*values), np.float32).transpose(1, 2, 0))

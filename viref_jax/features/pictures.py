@@ -22,7 +22,8 @@ def letterbox(picture: Picture, size: int, fill: int = 0, resample: int = Image.
     """Scaled to fit a square, and centred on the grey level `fill`."""
     left, top, width, height = _fit(picture.shape[1], picture.shape[0], size)
     square = np.full((size, size, 3), fill, np.uint8)
-    square[top : top + height, left : left + width] = Image.fromarray(picture).resize((width, height), resample)
+    scaled = Image.fromarray(picture).resize((width, height), resample)
+    square[top : top + height, left : left + width] = np.asarray(scaled)
     return square
 
 

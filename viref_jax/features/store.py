@@ -33,7 +33,7 @@ SHARDS = "videos"
 class Store:
     """Reads a store, which may be far larger than memory, one series at a time. Threads may share it."""
 
-    def __init__(self, directory: epath.Path, cache_bytes: int = 1 << 28) -> None:
+    def __init__(self, directory: epath.PathLike, cache_bytes: int = 1 << 28) -> None:
         self.directory = epath.Path(directory)
         manifest = read_manifest(self.directory / MANIFEST, "store", VERSION)
         self.backbones: dict[str, str] = manifest["backbones"]  # by table: the network and weights that made it

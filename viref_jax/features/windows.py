@@ -125,7 +125,7 @@ def _close_approaches(trajectories: Trajectories, pairs: Pairs, sampling: Sampli
 
 def _nearest(
     trajectories: Trajectories, pairs: Pairs, start: Float[np.ndarray, " pair"], length: Float[np.ndarray, " pair"]
-) -> tuple[Float[np.ndarray, " pair"], ...]:
+) -> tuple[Float[np.ndarray, " pair"], Float[np.ndarray, " pair"], Bool[np.ndarray, " pair"]]:
     """Probes each stretch once a second for its closest approach: when, how close, and whether either one moves."""
     probes = length.astype(np.int64) + 1
     pair, step = _spread(probes)

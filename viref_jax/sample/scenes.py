@@ -132,7 +132,7 @@ def _plant(rng: np.random.Generator, duration: float) -> dict[str, tuple[_Course
     }
 
 
-def _perspective(y: float | Float[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape"]:
+def _perspective(y: float | Float[np.ndarray, "*shape"]) -> float | Float[np.ndarray, "*shape"]:
     """How large an object that stands on this row looks."""
     return 0.85 + 0.3 * np.asarray(y) / HEIGHT
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
@@ -100,7 +100,7 @@ class Trajectories:
         }
 
 
-def ticks(seconds: Float[np.ndarray, "*shape"]) -> Int[np.ndarray, "*shape"]:
+def ticks(seconds: Float[Any, "*shape"]) -> Int[Any, "*shape"]:  # arrays or NumPy scalars
     return np.floor(seconds * TICKS_PER_SECOND + 0.5).astype(np.int64)
 
 
