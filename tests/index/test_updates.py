@@ -13,6 +13,7 @@ from tests.index.stored import contents
 from tests.street import FLAGS, FRAME, STREET, write_tracks
 from viref_jax.errors import InputError
 from viref_jax.index import versions
+from viref_jax.index.manifest import update_notes
 from viref_jax.index.reader import Index
 from viref_jax.main import main
 
@@ -88,10 +89,11 @@ def test_videos_of_one_name_from_different_places_both_stay(tmp_path):
 
 
 def test_a_namesake_does_not_replace_a_video_whose_disk_is_unmounted(tmp_path):
-    run(write_tracks(tmp_path / "mon/tracks.csv", STREET[:1]).parent)
-    shutil.rmtree("mon")
-    run(write_tracks(tmp_path / "tue/tracks.csv", STREET[1:2]).parent)
-    assert ids() == {"tracks": [1], "tue/tracks": [2]}
+    for day, track in zip(("mon", "tue"), STREET, strict=False):
+        write_tracks(tmp_path / day / "quiet.csv", [])
+        run(write_tracks(tmp_path / day / "tracks.csv", [track]).parent)
+        shutil.rmtree(day)
+    assert ids() == {"quiet": [], "tracks": [1], "tue/quiet": [], "tue/tracks": [2]}
 
 
 def test_a_moved_source_is_the_same_even_if_one_file_changed(street, tmp_path):
@@ -148,6 +150,14 @@ def test_another_recording_under_the_same_name_is_not_shown(clip, tmp_path, capl
     assert Index("index").video_state("clip").status == "changed"
     paint(tmp_path / "frames")
     assert index.video_state("clip").status == "present"
+
+
+def test_indexing_a_new_recording_keeps_the_zones_but_not_the_start(clip, tmp_path, caplog):
+    update_notes("index", {"clip": {"zones": {}, "started": "2024-05-17T08:30:00"}})
+    assert film(video=paint(tmp_path / "frames", GREEN)).changed == ["clip"]
+    assert "track it again" in caplog.text
+    index = Index("index")
+    assert (index.video_state("clip").status, *index.origins["clip"][-2:]) == ("present", {}, None)
 
 
 def test_names_that_are_not_utf8(tmp_path, capsys):

@@ -56,13 +56,13 @@ class Manifest(NamedTuple):
         try:
             if content["version"] == 1:
                 content = _from_format_1(content, path.stat().st_mtime)
-            videos = {
+            content["videos"] = {
                 name: Origin(**origin | {"video": origin["video"] and VideoLink(**origin["video"])})
                 for name, origin in content["videos"].items()
             }
             if not isinstance(content["catalogue"], str) or not isinstance(content["versions"], dict):
                 raise TypeError("a field has the wrong type")
-            return cls(**{field: content[field] for field in cls._fields} | {"videos": videos})
+            return cls(*(content[field] for field in cls._fields))
         except (KeyError, TypeError, AttributeError) as error:
             raise InputError(f"{path}: damaged ({error!r}); make the index again") from error
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from viref_jax.errors import InputError
 from viref_jax.index.links import VideoLink, places_of, resolve_places
 from viref_jax.index.manifest import Origin
+from viref_jax.index.reader import Index
 from viref_jax.index.versions import source_versions
 from viref_jax.tracks.namesakes import qualified_names
 from viref_jax.tracks.source import Recording
@@ -29,9 +30,11 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, directory: Path, indexed: Mapping[str, Origin], root: Path, with_looks: bool) -> None:
+    def __init__(self, directory: Path, old: Index | None, root: Path, with_looks: bool) -> None:
         """`root` is the tracks file or folder that was given."""
-        self._directory, self._indexed, self._root, self._with_looks = directory, indexed, root.resolve(), with_looks
+        self._directory, self._root, self._with_looks = directory, root.resolve(), with_looks
+        self._indexed = old.origins if old else {}
+        self._empty = {entry.facts.name for entry in old.catalogue.entries if not entry.ids} if old else set()
 
     def plan(self, recordings: Sequence[Recording], prune: bool) -> Plan:
         digests = {}
@@ -78,9 +81,9 @@ class Planner:
                 unmatched.setdefault(_plain(name), []).append(name)
             for recording in recordings:
                 namesakes = [] if recording in names else unmatched.get(_plain(recording.name), [])
-                if name := next((name for name in namesakes if is_same(recording, name)), None):
-                    names[recording] = name
-                    namesakes.remove(name)
+                if same := next((name for name in namesakes if is_same(recording, name)), None):
+                    names[recording] = same
+                    namesakes.remove(same)
 
         def has_same_contents(recording: Recording, name: str) -> bool:
             with contextlib.suppress(InputError, OSError):
@@ -107,6 +110,8 @@ class Planner:
 
     def _has_same_contents(self, recording: Recording, digest: str | None, name: str) -> bool:
         origin = self._indexed[name]
+        if name in self._empty and not (recording.video and origin.video):
+            return False  # all files without tracks are alike
         if origin.tracks_digest is None:
             video = recording.video or (origin.video and origin.video.state(name, self._directory).path)
             return recording.renamed(name).with_video(video).fingerprint() == origin.fingerprint
@@ -132,22 +137,22 @@ class Planner:
         fingerprint = recording.fingerprint()
         link = VideoLink.to(recording.video, self._directory) if recording.video else None
         versions = source_versions(has_looks=self._with_looks and link is not None)
-        notes = (old.zones, old.started) if old else ()
-        plan.origins[name] = Origin(fingerprint, source, tracks, digest, link, versions, *notes)
+        new = Origin(fingerprint, source, tracks, digest, link, versions)
         if old is None or (old.fingerprint, old.versions) != (fingerprint, versions):
             plan.to_read[name] = recording
-        if not (old and old.video and state and link):
+        plan.origins[name] = new._replace(zones=old.zones, started=old.started) if old else new
+        if not (old and old.video and link):
             return
-        if old.video.digest in (None, link.digest):
-            if Path(link.places[0]) not in resolve_places(old.video.places, self._directory):
-                _log.info("%s: its video is now %s", name, link.places[0])
-                plan.relinked.append(name)
-        elif old.tracks_digest == digest:
-            _log.warning(
-                "%s: this video has changed, but the tracks of %s have not; if it is another recording, track it again",
-                recording.video,
-                name,
-            )
+        if old.video.digest not in (None, link.digest):
+            plan.origins[name] = new._replace(zones=old.zones)  # the camera is the same, but not the time
+            if old.tracks_digest == digest:
+                _log.warning(
+                    "%s: it has changed, but its tracks have not; if it is another recording, track it again",
+                    recording.video,
+                )
+        elif Path(link.places[0]) not in resolve_places(old.video.places, self._directory):
+            _log.info("%s: its video is now %s", name, link.places[0])
+            plan.relinked.append(name)
 
     def _tracks_of(self, name: str) -> list[Path]:
         return resolve_places(self._indexed[name].tracks, self._directory)

@@ -80,7 +80,7 @@ def build_index(
         old = Index(directory) if (directory / MANIFEST).exists() else None
         writer = _Writer(directory, old, model, appearance)
         indexed = old.origins if old else {}
-        plan = Planner(directory, indexed, Path(source.tracks), writer.image_model is not None).plan(recordings, prune)
+        plan = Planner(directory, old, Path(source.tracks), writer.image_model is not None).plan(recordings, prune)
 
         faults, mine = {}, sorted(plan.to_read)[job.process :: job.processes]
         for name in tqdm(mine, "Indexing", unit="video", leave=False, disable=None):

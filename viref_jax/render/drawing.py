@@ -23,7 +23,7 @@ _WIDE = np.array([1, 9 / 16])  # the shape of the page's thumbnails
 def still(moment: Moment, longest_side: int = 1280, *, close_up: bool = False) -> Image.Image:
     """One frame with the marked boxes, and their paths through the whole moment."""
     view = _View(moment, longest_side, close_up)
-    ((time, pixels),) = moment.frames(np.array([moment.telling()]))
+    ((time, pixels),) = moment.frames(np.array([moment.still_time()]))
     image = view.with_paths(view.ground() if pixels is None else view.crop(pixels))
     return view.with_boxes(image, time)
 
@@ -65,7 +65,7 @@ class _View:
         self._stroke = max(round(longest_side / 360), 3)
         self._font = _font(max(round(longest_side / 60), 18))
         # One tag goes above its box and the other below, away from each other, and stays there as they move.
-        tops = boxes_at(moment.trajectories, moment.marked, np.array([moment.telling()]))[:, 0, 1]
+        tops = boxes_at(moment.trajectories, moment.marked, np.array([moment.still_time()]))[:, 0, 1]
         self._upper = "context" if tops[0] > tops[-1] else "main"
 
     def crop(self, pixels: np.ndarray) -> Image.Image:
@@ -129,7 +129,7 @@ class _View:
     def _close_up(self) -> tuple[Float[np.ndarray, " 2"], Float[np.ndarray, " 2"]]:
         """The corner and size of a part that holds the marked boxes with room around; 16:9 if the frame allows."""
         moment = self._moment
-        corners = boxes_at(moment.trajectories, moment.marked, np.array([moment.telling()])).reshape(-1, 2)
+        corners = boxes_at(moment.trajectories, moment.marked, np.array([moment.still_time()])).reshape(-1, 2)
         corners = corners[np.isfinite(corners[:, 0])]
         if not len(corners):
             return np.zeros(2), self._frame

@@ -1,4 +1,4 @@
-"""A stretch of one video with one or two objects marked: where their boxes are, and which frames show them."""
+"""A stretch of one video with some objects marked: where their boxes are, and which frames show them."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -40,13 +40,13 @@ class Moment(NamedTuple):
         return np.arange(first, last + 1) / TICKS_PER_SECOND
 
     def present(self) -> Int[np.ndarray, " track"]:
-        """Every track that is there at some time of it."""
+        """The tracks whose spans overlap this moment."""
         return np.flatnonzero(
             (self.trajectories.spans[:, 0] <= self.end) & (self.trajectories.spans[:, 1] >= self.start)
         )
 
-    def telling(self) -> float:
-        """The time that makes the best still: the nearest to the middle of those that show most of the marked."""
+    def still_time(self) -> float:
+        """The time to show in a still: of the ticks at which most marked objects are in view, the most central."""
         times = self.ticks()
         seen = np.isfinite(boxes_at(self.trajectories, self.marked, times)[..., 0]).sum(axis=0)
         return float(times[np.lexsort((abs(times - (self.start + self.end) / 2), -seen))[0]])
@@ -54,7 +54,7 @@ class Moment(NamedTuple):
     def frames(
         self, times: Float[np.ndarray, " time"]
     ) -> Iterator[tuple[float, UInt8[np.ndarray, "height width 3"] | None]]:
-        """For each of some rising times, the nearest frame with its own time. There are no pixels without video."""
+        """For each of the increasing `times`, the nearest frame and its time. Without video, the pixels are None."""
         if self.video is None:
             yield from ((time, None) for time in times.tolist())
             return
@@ -71,7 +71,7 @@ class Moment(NamedTuple):
 
 
 def shown_span(start: float, end: float) -> tuple[float, float]:
-    """The middle of a long result, and a little around one that is a single instant."""
+    """Cuts a long result down to its middle, and pads a very short one."""
     length = min(max(end - start, _SHORTEST), LONGEST)
     start = max((start + end - length) / 2, 0)
     return round(start, 3), round(start + length, 3)
