@@ -8,7 +8,8 @@ import shutil
 import pytest
 
 import viref_jax
-from tests.index.painted import TRACKS, paint
+from tests.film import Film
+from tests.index.painted import SIZE, TRACKS, paint
 from tests.index.stored import contents
 from tests.street import FLAGS, FRAME, STREET, write_tracks
 from viref_jax.errors import InputError
@@ -102,6 +103,32 @@ def test_a_moved_source_is_the_same_even_if_one_file_changed(street, tmp_path):
     (tmp_path / "moved/disk/yard.csv").unlink()
     changes = run("moved")
     assert (*changes, changes.missing) == ([], ["cam2"], [], ["cam1", "yard"], ["yard"])
+
+
+def test_the_videos_of_one_file_keep_their_own_names(tmp_path):
+    def write(**videos):
+        images = [{"id": f"{name}{n}", "video_id": name, "frame_index": n} for name in videos for n in range(20)]
+        boxes = [
+            {"image_id": image["id"], "track_id": videos[image["video_id"]], "bbox": [900, 500, 20, 45]}
+            for image in images
+        ]
+        content = {"videos": [{"id": name, "name": name} for name in videos], "images": images, "annotations": boxes}
+        (tmp_path / "all.json").write_text(json.dumps(content))
+
+    write(gate=1, lane=2, yard=3)
+    run("all.json")
+    write(alley=4, lane=5, yard=3)
+    assert run("all.json").missing == ["gate"]
+    (tmp_path / "all.json").write_text('{"videos": [')
+    with pytest.raises(InputError, match=r"all\.json"):
+        run("all.json", prune=True)
+    assert ids() == {"alley": [4], "gate": [1], "lane": [5], "yard": [3]}
+
+
+def test_a_gt_file_keeps_its_videos_name_when_the_video_is_left_out(tmp_path):
+    tracks, viref = write_tracks(tmp_path / "labels/gt.csv", TRACKS), viref_jax.load(appearance="none")
+    assert viref.index(tracks, "index", video=Film().write(tmp_path / "gate.mp4"), track_size=SIZE).added == ["gate"]
+    assert viref.index(tracks, "index", track_size=SIZE) == ([], [], [], ["gate"])
 
 
 def test_without_video_the_looks_and_the_link_stay(clip, tmp_path):

@@ -34,6 +34,7 @@ class Planner:
         """`root` is the tracks file or folder that was given."""
         self._directory, self._root, self._with_looks = directory, root.resolve(), with_looks
         self._indexed = old.origins if old else {}
+        self._tracks = {name: resolve_places(origin.tracks, directory) for name, origin in self._indexed.items()}
         self._empty = {entry.facts.name for entry in old.catalogue.entries if not entry.ids} if old else set()
 
     def plan(self, recordings: Sequence[Recording], prune: bool) -> Plan:
@@ -46,9 +47,10 @@ class Planner:
 
         plan = Plan(dict(self._indexed))
         for name in sorted(self._indexed.keys() - names.values()):
-            given = [path for path in self._tracks_of(name) if path.is_relative_to(self._root)]
-            if file := next((path for path in given if path.is_file()), None):
-                plan.faults[name] = f"{file}: it no longer holds tracks in a known format"
+            given = [path for path in self._tracks[name] if path.is_relative_to(self._root)]
+            file = next((path for path in given if path.is_file()), None)
+            if file and (fault := _fault_of(file, recordings)):
+                plan.faults[name] = fault
             elif prune:
                 del plan.origins[name]
             elif given or self._indexed[name].source in sources:
@@ -69,11 +71,6 @@ class Planner:
         """The indexed name of each recording that the index already has. Stronger evidence is used first."""
         names: dict[Recording, str] = {}
         paths = {recording: recording.origin.resolve() for recording in recordings}
-        by_path = {path: recording for recording, path in paths.items()}
-        for place in (0, 1):
-            for name in sorted(self._indexed.keys() - names.values()):
-                if (tracks := self._tracks_of(name)) and tracks[place] in by_path:
-                    names[by_path.pop(tracks[place])] = name
 
         def match(is_same: Callable[[Recording, str], bool]) -> None:
             unmatched: dict[str, list[str]] = {}
@@ -91,7 +88,7 @@ class Planner:
             return False
 
         def moved_with_its_source(recording: Recording, name: str) -> bool:
-            source, tracks = self._indexed[name].source, self._tracks_of(name)
+            source, tracks = self._indexed[name].source, self._tracks[name]
             if source not in moved or not tracks:
                 return source in moved
             return tracks[0].is_relative_to(source) and self._root / tracks[0].relative_to(source) == paths[recording]
@@ -102,6 +99,16 @@ class Planner:
                 origin.source == str(self._root) or paths[recording].is_relative_to(origin.source)
             )
 
+        match(lambda recording, name: recording.name == name and self._tracks[name][:1] == [paths[recording]])
+        match(lambda recording, name: self._tracks[name][:1] == [paths[recording]])
+        match(lambda recording, name: paths[recording] in self._tracks[name])
+        for recording in (one for one in recordings if one.is_nameless and one not in names):
+            # It is named after its video only when that is given.
+            for name in sorted(self._indexed.keys() - names.values()):
+                origin = self._indexed[name]
+                is_other = recording.video and origin.video and digests.get(recording) != origin.tracks_digest
+                if paths[recording] in self._tracks[name] and not is_other:
+                    names.setdefault(recording, name)
         match(has_same_contents)
         moved = {self._indexed[name].source for name in names.values() if self._has_moved(name)}
         match(moved_with_its_source)
@@ -154,11 +161,20 @@ class Planner:
             _log.info("%s: its video is now %s", name, link.places[0])
             plan.relinked.append(name)
 
-    def _tracks_of(self, name: str) -> list[Path]:
-        return resolve_places(self._indexed[name].tracks, self._directory)
-
     def _has_moved(self, name: str) -> bool:
         return not Path(self._indexed[name].source).exists()
+
+
+def _fault_of(file: Path, recordings: Sequence[Recording]) -> str | None:
+    """Why an indexed video was not found in its file. None if the file is sound, and now holds other videos."""
+    recording = next((one for one in recordings if one.origin.resolve() == file), None)
+    if recording is None:
+        return f"{file}: it no longer holds tracks in a known format"
+    try:
+        recording.read()
+    except InputError as error:
+        return str(error)
+    return None
 
 
 def _plain(name: str) -> str:
@@ -168,9 +184,9 @@ def _plain(name: str) -> str:
 
 def _free_name(recording: Recording, taken: set[str]) -> str:
     plain = _plain(recording.name)
-    qualified = (name for name in qualified_names(plain, recording.origin) if len(name) >= len(recording.name))
+    qualified = (name for name in qualified_names(plain, recording.origin) if len(name) > len(recording.name))
     numbered = (f"{number}/{plain}" for number in itertools.count(2))
-    name = next(name for name in itertools.chain(qualified, numbered) if name not in taken)
+    name = next(name for name in itertools.chain([recording.name], qualified, numbered) if name not in taken)
     if name != recording.name:
         _log.info("%s: the index has another video named %s, so this one is %s", recording.origin, recording.name, name)
     return name

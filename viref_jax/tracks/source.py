@@ -63,6 +63,10 @@ class Recording:
         """The track file, or the folder of a file for each frame."""
         return self._tracks.origin
 
+    @property
+    def is_nameless(self) -> bool:
+        return self._tracks.is_nameless
+
     def renamed(self, name: str) -> Self:
         return replace(self, _setting=replace(self._setting, name=name))
 
