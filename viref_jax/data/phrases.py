@@ -1,18 +1,14 @@
 """Splits a sentence into what its two objects look like and how they relate."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from viref_jax.errors import InputError
 from viref_jax.language import chunks, lexicon
 from viref_jax.language.chunks import Chunk
 from viref_jax.language.lexicon import Kind, Noun
+from viref_jax.language.words import normalise, with_article
 
-MAX_WORDS = 100
-
-_WORD = re.compile(r"[^\W_]+(?:-[^\W_]+)*")
 _REWORDINGS = [(re.compile(rf"(?<!\S)(?:{pattern})(?!\S)"), wording) for pattern, wording in lexicon.REWORDINGS]
 _TIES = lexicon.WEARING | lexicon.HANDLING
 _UNREMARKABLE = lexicon.ARTICLES | lexicon.PREPOSITIONS | lexicon.FILLERS | lexicon.COUNTS | _TIES
@@ -43,30 +39,6 @@ class Parsed:
         noun = max((place for place, word in enumerate(words) if word == self.context.noun), default=len(words))
         article = max(place for place, word in enumerate(words[:noun]) if word in ("a", "an"))
         return [words[:article], words[article : noun + 1]]
-
-
-def normalise(sentence: str) -> list[str]:
-    """The words in lower case and in one spelling, without punctuation."""
-    text = unicodedata.normalize("NFKC", sentence).casefold().replace("&", " and ")
-    words: list[str] = []
-    for count, match in enumerate(_WORD.finditer(re.sub(r"['\u2019]s\b", "", text))):
-        if count == MAX_WORDS:
-            raise InputError(f"the sentence has more than {MAX_WORDS} words; describe one object and its neighbour")
-        word = match.group()
-        if words and f"{words[-1]} {word}" in lexicon.SPELLINGS:
-            word = f"{words.pop()} {word}"
-        respelt = lexicon.SPELLINGS.get(word) or "-".join(
-            part if part == "tee" else lexicon.SPELLINGS.get(part, part) for part in word.split("-")
-        )
-        words += respelt.split()
-    if not words:
-        raise InputError('the sentence is empty; describe what to find, such as "a person walking behind a car"')
-    return words
-
-
-def with_article(phrase: str) -> str:
-    takes_an = re.match(r"(?!uni|one\b)[aeiou]|suv\b", phrase)
-    return f"{'an' if takes_an else 'a'} {phrase}"
 
 
 def parse(sentence: str) -> Parsed:
@@ -125,7 +97,7 @@ class _Mention:
         unseen = [word for word in modifiers if word not in (state, size, noun.plain)] + [head] * noun.narrower
         text = [word for word in chunk.words[:-1] if word == "and" or word not in _UNREMARKABLE]
         is_vague = chunk.words[-1] in {"someone", "somebody", "anyone", *lexicon.COUNTS}
-        text.append(noun.plain if is_vague else chunks.singular(chunk.words[-1]))
+        text.append(noun.plain if is_vague else lexicon.singular(chunk.words[-1]))
         if noun.kind is Kind.LOOKS and noun.plain == "person":  # "red jacket passing blue coat"
             text = ["person", "in", *text]
         is_class = noun.plain in noun.classes or noun.plain == "object"
@@ -233,7 +205,7 @@ def _reword(words: Sequence[str]) -> list[str]:
 
 
 def _is_pair(chunk: Chunk, relation: Sequence[str]) -> bool:
-    is_plural = chunks.singular(chunk.words[-1]) != chunk.words[-1]
+    is_plural = lexicon.singular(chunk.words[-1]) != chunk.words[-1]
     is_mutual = bool({"together", "each", "another", "side"}.intersection(relation))
     return bool(lexicon.COUNTS.intersection(chunk.links + chunk.words)) or (is_plural and is_mutual)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from viref_jax.language import lexicon
-from viref_jax.language.lexicon import Kind, Noun
+from viref_jax.language.lexicon import Kind, Noun, singular
 
 _FUNCTION_WORDS = lexicon.PREPOSITIONS | lexicon.FILLERS | lexicon.WEARING | lexicon.ARTICLES
 _VERBS = frozenset({*lexicon.VERBS, *lexicon.VERBS.values(), *lexicon.PASSIVES, *lexicon.STATES})
@@ -33,12 +33,6 @@ def split(words: Sequence[str]) -> tuple[list[Chunk], tuple[str, ...]]:
             chunks.append(Chunk(tuple(words[start:position]), tuple(words[position:end]), _head(words[position:end])))
             start = position = end
     return chunks, tuple(words[start:])
-
-
-def singular(word: str) -> str:
-    if word not in lexicon.NOUNS and word.endswith("s") and word[:-1] in lexicon.NOUNS and word not in _VERBS:
-        return word[:-1]
-    return lexicon.PLURALS.get(word, word)
 
 
 def _join_terms(words: Sequence[str]) -> list[str]:

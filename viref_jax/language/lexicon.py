@@ -1,16 +1,20 @@
 """The words that sentences are parsed with: general English, plus what the benchmark's training text shows."""
 
+import re
 from enum import Enum, auto
 from typing import NamedTuple
 
+from viref_jax.tracks.classes import CLASSES, MOTOR_VEHICLES, TWO_WHEELERS, VEHICLES, class_of
 
-def _words(text: str) -> frozenset[str]:
+
+def terms(text: str) -> frozenset[str]:
     """Splits on white space; an underscore joins the words of one term."""
     return frozenset(word.replace("_", " ") for word in text.split())
 
 
-def _table(**groups: str) -> dict[str, str]:
-    return {word: key.replace("_", " ") for key, text in groups.items() for word in _words(text)}
+def table(**groups: str) -> dict[str, str]:
+    """From each term to the name of its group."""
+    return {word: key.replace("_", " ") for key, text in groups.items() for word in terms(text)}
 
 
 class Kind(Enum):
@@ -30,8 +34,8 @@ class Noun(NamedTuple):
 
 def _nouns(kind: Kind, plain: str, classes: str, same: str = "", narrower: str = "") -> dict[str, Noun]:
     """Without a `plain` word, each of `same` stands for itself."""
-    nouns = {word: Noun(kind, plain or word, _words(classes)) for word in _words(same)}
-    return nouns | {word: Noun(kind, plain, _words(classes), True) for word in _words(narrower)}
+    nouns = {word: Noun(kind, plain or word, terms(classes)) for word in terms(same)}
+    return nouns | {word: Noun(kind, plain, terms(classes), True) for word in terms(narrower)}
 
 
 # Data sets disagree on where cars end and trucks begin, so these nouns allow several classes.
@@ -41,7 +45,9 @@ NOUNS = {
         "person pedestrian someone somebody anyone human individual passerby passer-by walker friend",
         """man woman guy lady girl boy male female gentleman child kid toddler baby teenager teen youth adult student
         worker workman officer policeman policewoman cop guard soldier driver passenger customer shopper tourist
-        player runner jogger skater skateboarder businessman businesswoman mother father waiter nurse doctor""",
+        player runner jogger skater skateboarder businessman businesswoman mother father waiter nurse doctor
+        visitor intruder suspect stranger thief courier employee commuter bystander onlooker spectator jaywalker
+        loiterer trespasser parent dude lad""",
     ),
     **_nouns(Kind.ACTOR, "cyclist", "person bike", "cyclist bicyclist cycler"),
     **_nouns(Kind.ACTOR, "motorcyclist", "person motorcycle bike", "motorcyclist"),
@@ -98,50 +104,60 @@ NOUNS = {
         intersection junction crossroad corner parking_lot parking_area parking_space parking_spot parking_garage
         car_park carpark lot area site garage courtyard field grass lawn square plaza campus platform runway stairs
         stair staircase building entrance gate wall fence tree traffic traffic_light signal jam ground floor room
-        hallway corridor shop store station bus_stop park steps scene video frame background foreground""",
+        hallway corridor shop store station bus_stop park steps scene video frame background foreground yard zone
+        driveway doorway kerb curb alley bridge tunnel roundabout lobby house warehouse depot dock escalator
+        motorway freeway playground garden checkpoint forecourt loading_bay""",
     ),
 }  # fmt: skip
 PLURALS = {"people": "person", "men": "man", "women": "woman", "ladies": "lady", "children": "child", "buses": "bus"}
+PLURALS |= {"persons": "person", "passersby": "passerby", "passers-by": "passer-by", "folks": "person"}
+GENDERS = table(he="he him man guy boy male gentleman father", she="she her woman lady girl female mother")
 RIDERS = {"bike": "cyclist", "motorcycle": "motorcyclist"}
 
-SPELLINGS = _table(
+SPELLINGS = table(
     grey="gray", greyish="grayish", colour="color", coloured="colored", blonde="blond", towards="toward",
     pickup="pick-up pick_up", motorbike="motor_bike motor-bike", minivan="mini_van mini-van", minibus="mini_bus",
     motorcycle="motor_cycle moto_cycle motor-cycle motorcyle motocycle", ponytail="pony_tail", backpack="back_pack",
     handbag="hand_bag", skateboard="skate_board", roadside="road_side", travelling="traveling", riding="ridding",
-    side_by_side="side-by-side", in_front="infront",
-) | dict.fromkeys(_words("tshirt t_shirt tee_shirt tee-shirt tee"), "t-shirt")  # fmt: skip
+    side_by_side="side-by-side", in_front="infront", nobody="no_one no-one noone",
+) | dict.fromkeys(terms("tshirt t_shirt tee_shirt tee-shirt tee"), "t-shirt")  # fmt: skip
 
-COLOURS = _words(
+COLOURS = terms(
     """black white grey silver red blue green yellow orange brown beige pink purple violet maroon burgundy navy teal
     cyan turquoise olive khaki tan cream ivory gold golden blonde dark light pale bright colour coloured"""
 )
-SIZES = _table(big="big large huge bigger larger", small="small little tiny mini smaller")
-ARTICLES = _words("a an the another this some his her its their my")
-COUNTS = _words("two both 2 couple pair")
-PORTIONS = _words("couple pair piece sheet bunch stack kind sort")
+SIZES = table(big="big large huge bigger larger", small="small little tiny mini smaller")
+# Other adjectives that a picture shows. Those outside these lists ("stolen", "suspicious") are left unchecked.
+VISIBLE = terms(
+    """tall short long wide narrow thin slim skinny fat heavy old older elderly young younger bald bearded masked hooded
+    uniformed barefoot blond striped spotted checked plaid dirty muddy shiny damaged broken rusty vintage classic modern
+    luxury sport sports compact medium open empty loaded covered wheeled police school cargo delivery construction dump
+    garbage tow fire mail utility repair box concrete cement military security racing mountain electric fighter plastic
+    safety reflective hi-vis high-visibility semi articulated city kick"""
+)
+ARTICLES = terms("a an the another this some his her its their my")
+COUNTS = terms("two both 2 couple pair")
+PORTIONS = terms("couple pair piece sheet bunch stack kind sort")
 # Participles that say how an object moves, before its noun or after it: "a parked car", "a car parked".
-STATES = _words("parked stopped stationary moving standing sitting waiting walking running passing turning reversing")
+STATES = terms("parked stopped stationary moving standing sitting waiting walking running passing turning reversing")
 # Verbs that relate two objects only through a preposition.
-INTRANSITIVES = STATES - {"passing"} | _words("driving going travelling coming parking stopping cycling getting")
+INTRANSITIVES = STATES - {"passing"} | terms("driving going travelling coming parking stopping cycling getting")
 
 # Words that tie looks or a load to an object.
-WEARING = _words("in with without wearing dressed has having and")
-HANDLING = _words("carrying holding pushing pulling dragging towing riding using on")
+WEARING = terms("in with without wearing dressed has having and")
+HANDLING = terms("carrying holding pushing pulling dragging towing riding using on")
 # Words that place an object in the scenery.
-PLACING = _words("on at in inside along down up through across near close next to by around over into under outside of")
+PLACING = terms("on at in inside along down up through across near close next to by around over into under outside of")
 # Words that say nothing about the footage.
-FILLERS = _words(
-    "is are was were be been who which that whom where there find show me please also just very it does do"
-)
+FILLERS = terms("is are was were be been who which that whom where there find show me please also just very it does do")
 
-PREPOSITIONS = (PLACING - {"close"}) | _words(
+PREPOSITIONS = (PLACING - {"close"}) | terms(
     """within from towards behind beside besides alongside past before after between against off out onto with without
     and or but while whilst when as than for about below above beyond ahead away nearby together apart abreast
     being not then each him them"""
 )
 # Words of a relation that may follow an article: "the opposite lane", "a halt".
-BEARINGS = _words(
+BEARINGS = terms(
     """front back rear left right side sides middle opposite opposing same other different adjacent parallel diagonal
     direction directions way ways lane lanes close closer far further distance proximity place places space spaces slots
     meters metres bit few halt stop turn u-turn reverse forward forwards backward backwards straight still fast faster
@@ -149,7 +165,7 @@ BEARINGS = _words(
 )
 
 # Each participle of the corpus, with its other forms and its synonyms.
-VERBS = _table(
+VERBS = table(
     walking="""walk walks walked stroll strolls strolled strolling wander wanders wandering stride strides striding
     marching marches ambling sauntering hiking""",
     running="run runs ran runing jog jogs jogged jogging sprint sprints sprinting rushing rushes hurrying hurries",
@@ -188,7 +204,7 @@ PASSIVES = {
         ("driven", "driving", ""),
         ("hit", "hitting", "bumped"),
     ]
-    for word in _words(f"{passive} {synonyms}")
+    for word in terms(f"{passive} {synonyms}")
 }
 # Other wordings of a relation, as (pattern, the corpus's wording), applied in this order.
 REWORDINGS = (
@@ -219,3 +235,49 @@ CONVERSES = (
     (r"(\w+ )?(in front|ahead) of", "behind"),
     (r"(\w+ )?(beside|near|(next|close) to)", r"\2"),
 )
+
+
+class Meaning(NamedTuple):
+    """What a track's class tells of a noun. A class in neither set is a mismatch."""
+
+    surely: frozenset[str]  # the classes that are the noun, or its kind if it `says_more`
+    maybe: frozenset[str]  # those that leave it open: no class, or one that data sets confuse with it
+    says_more: bool  # whether only pixels tell it from others of its class: "woman", "van", "dog"
+
+
+# Nouns that say no more than their classes do.
+_WHOLE_CLASSES = {
+    "object": CLASSES, "vehicle": (*MOTOR_VEHICLES, "motorcycle"), "cyclist": ("bike",), "rider": TWO_WHEELERS,
+    "motorcyclist": ("motorcycle",),
+}  # fmt: skip
+
+
+def meaning(noun: str) -> Meaning | None:
+    """None for a noun that is unknown, or that names nothing a tracker follows."""
+    entry = NOUNS.get(noun)
+    if entry is None or entry.kind not in (Kind.ACTOR, Kind.LOAD):
+        return None
+    if entry.plain in _WHOLE_CLASSES and not entry.narrower:
+        surely, says_more = frozenset(_WHOLE_CLASSES[entry.plain]), False
+    else:
+        named = {class_of(entry.plain)} & entry.classes
+        surely = frozenset({"car", "truck"} if entry.plain == "van" else named or entry.classes)
+        says_more = entry.narrower or entry.plain not in CLASSES
+    maybe = {*entry.classes, "unknown", *(VEHICLES if noun == "vehicle" else ())}
+    return Meaning(surely, frozenset(maybe - surely), says_more)
+
+
+def singular(word: str) -> str:
+    """Of a known noun; any other word is returned as it is."""
+    if word in NOUNS or word in VERBS:
+        return word
+    stems = [word.removesuffix("s"), re.sub(r"(?<=[sh])es$", "", word), re.sub(r"ies$", "y", word)]
+    stems.append(re.sub(r"men$", "man", word))
+    return PLURALS.get(word) or next((stem for stem in stems if stem in NOUNS), word)
+
+
+def plural(noun: str) -> str:
+    irregular = next((many for many, one in PLURALS.items() if one == noun), "")
+    if irregular or (noun.endswith("man") and noun != "human"):
+        return irregular or noun.removesuffix("man") + "men"
+    return re.sub(r"(?<=[^aeiou])y$", "ie", noun) + ("es" if re.search(r"([sx]|[cs]h)$", noun) else "s")

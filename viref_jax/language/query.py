@@ -31,6 +31,7 @@ class Object:
     id: TrackId | None = None
     group: Range | None = None  # the number of members, if it stands for several that keep together
     is_place: bool = False  # a zone or a line
+    alternatives: Sequence["Object"] = ()  # it may be any of these instead: "a car or a truck"
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,102 @@
+"""Builds conditions from their parts, in the one shape that the parser gives and the realiser expects."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import Literal
+
+from viref_jax.language.patterns import Wordings
+from viref_jax.language.query import Clause, Condition, Join, Not, clauses_of
+
+How = Literal["while", "and", "or", "then", "until"]
+
+DISTANCE, SPEED, IN_VIEW = "distance", "speed", "in view"
+AT_REST = frozenset({"standing", "parked", "waiting"})
+# From the loosest to the tightest.
+PRECEDENCE = ("after", "then", "until", "and", "while", "or")
+
+
+def join(how: How, parts: Iterable[Condition | None]) -> Condition | None:
+    """Without empty parts, repeats, or a join of the same kind inside."""
+    flat: list[Condition] = []
+    for part in filter(None, parts):
+        flat += part.parts if isinstance(part, Join) and part.how == how != "until" else [part]
+    if how not in ("then", "until"):
+        flat = list(dict.fromkeys(flat))
+    return Join(how, tuple(flat)) if len(flat) > 1 else next(iter(flat), None)
+
+
+def negate(part: Condition | None, ever: bool) -> Condition | None:
+    if isinstance(part, Not) and not part.ever and not ever:
+        return part.part
+    return Not(part, ever) if part else None
+
+
+def is_momentary(condition: Condition | None, wordings: Wordings) -> bool:
+    if isinstance(condition, Join):
+        return any(is_momentary(part, wordings) for part in condition.parts)
+    return isinstance(condition, Clause) and wordings.is_momentary(condition.relation)
+
+
+def fold(parts: Sequence[Condition | None], links: Sequence[str], wordings: Wordings) -> Condition | None:
+    """Joins parts by the links between them. "also" is "while" between lasting states and else "and"."""
+    hows = [
+        ("and" if any(is_momentary(part, wordings) for part in parts[at : at + 2]) else "while")
+        if link == "also"
+        else link
+        for at, link in enumerate(links)
+    ]
+    loosest = next((how for how in PRECEDENCE if how in hows), None)
+    if loosest is None:
+        return parts[0]
+    cuts = [0, *(at + 1 for at, how in enumerate(hows) if how == loosest), len(parts)]
+    folded = [fold(parts[a:b], hows[a : b - 1], wordings) for a, b in pairwise(cuts)]
+    if loosest == "after":
+        return join("then", reversed(folded))
+    if loosest == "or" and None in folded:  # what is unchecked may be the alternative that holds
+        return None
+    if loosest == "until":
+        return join("until", [folded[0], join("then", folded[1:])])
+    return join(loosest, folded)  # type: ignore[arg-type]
+
+
+def rewrite(condition: Condition | None, change: Callable[[Clause], Condition | None]) -> Condition | None:
+    match condition:
+        case Clause():
+            return change(condition)
+        case Not(part, ever):
+            return negate(rewrite(part, change), ever)
+        case Join(how, parts):
+            return join(how, [rewrite(part, change) for part in parts])
+    return None
+
+
+def renumber(condition: Condition | None, numbers: dict[int, int]) -> Condition | None:
+    return rewrite(condition, lambda clause: replace(clause, objects=tuple(numbers.get(n, n) for n in clause.objects)))
+
+
+def objects_of(condition: Condition | None) -> list[int]:
+    return list(dict.fromkeys(number for clause in clauses_of(condition) for number in clause.objects))
+
+
+def affirmed(condition: Condition | None) -> list[Clause]:
+    """The clauses outside any negation."""
+    if isinstance(condition, Join):
+        return [clause for part in condition.parts for clause in affirmed(part)]
+    return [condition] if isinstance(condition, Clause) else []
+
+
+def without_needless_views(condition: Condition | None) -> Condition | None:
+    """Drops each bare "in view", unless it keeps an object from standing for any such object in a negation."""
+    is_bare: Callable[[Condition], bool] = lambda part: (  # noqa: E731
+        isinstance(part, Clause) and part == Clause(IN_VIEW, part.objects)
+    )
+    bound = {0, *(number for clause in affirmed(condition) if not is_bare(clause) for number in clause.objects)}
+    denied = {number for clause in clauses_of(condition) if not is_bare(clause) for number in clause.objects} - bound
+
+    def pruned(part: Condition | None) -> Condition | None:
+        if isinstance(part, Join) and part.how in ("while", "and"):
+            return join(part.how, map(pruned, part.parts))
+        return None if isinstance(part, Clause) and is_bare(part) and part.objects[0] not in denied else part
+
+    return pruned(condition)

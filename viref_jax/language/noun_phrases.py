@@ -1,0 +1,297 @@
+"""Reads a noun phrase: "the two parked white cars", "a man without a backpack", "car 21", "a group of five"."""
+
+import re
+from dataclasses import dataclass, field, replace
+
+from viref_jax.language import grammar, lexicon, looks, quantities
+from viref_jax.language.lexicon import Kind, terms
+from viref_jax.language.query import Object, Range
+from viref_jax.language.sentence import ID_MARKS, Sentence, Span
+from viref_jax.tracks.scene import TrackId, parse_track_id
+
+_OTHER = terms("other different else")
+_PAIRS = terms("couple pair")
+_ANY_OBJECT = terms("thing things one ones track tracks")
+_KEEPING_TOGETHER = terms("together group gathering gathered gather gathers huddled huddling")
+
+
+@dataclass
+class NounPhrase:
+    start: int
+    end: int
+    object: Object = field(default_factory=Object)
+    is_scenery: bool = False  # nothing that is tracked, and no named place
+    pronoun: str = ""  # "person", "thing", "any", or "each other"
+    determiner: str = ""
+    count: int = 1
+    is_plural: bool = False
+    is_other: bool = False  # "the other car"
+    is_unknown: bool = False  # its noun is in no list
+    is_same_kind: bool = False  # "a blue one"
+    rank: int | None = None  # the position of a superlative or an ordinal
+    states: list[int] = field(default_factory=list)  # the positions of "parked", "fast" and the like before the noun
+    unchecked: list[Span] = field(default_factory=list)
+
+    @property
+    def is_negative(self) -> bool:
+        return self.determiner in ("no", "none of the")
+
+    @property
+    def is_definite(self) -> bool:
+        return self.determiner in grammar.DEFINITE
+
+
+def read_noun_phrase(sentence: Sentence, start: int) -> NounPhrase | None:
+    """With its looks and its alternatives, but without any clause that follows it."""
+    phrase = _pronoun(sentence, start) or _described(sentence, start)
+    while phrase and sentence[phrase.end] in ("or", "nor", ",") and not (phrase.pronoun or phrase.is_scenery):
+        other = _described(sentence, sentence.skip(phrase.end, {",", "or", "nor"}))
+        if not other or other.is_scenery or other.is_unknown or other.object.is_place or phrase.object.is_place:
+            break
+        if sentence[other.start - 1] == "," and "or" not in (sentence[other.end], sentence[other.end + 1]):
+            break
+        add_alternative(sentence, phrase, other)
+    return phrase
+
+
+def add_alternative(sentence: Sentence, phrase: NounPhrase, other: NounPhrase) -> None:
+    first, second = phrase.object, other.object
+    if not other.determiner and not second.looks and second.id is None:  # "a red car or truck"
+        second = replace(second, looks=first.looks)
+    states, other_states = ([sentence[at] for at in one.states] for one in (phrase, other))
+    if states != other_states and (other.determiner or other_states):  # a state cannot hold for one alternative only
+        phrase.unchecked += [(at, at + 1) for at in (*phrase.states, *other.states)]
+        phrase.states = []
+    phrase.unchecked += other.unchecked
+    phrase.object, phrase.end = replace(first, alternatives=(*first.alternatives, second)), other.end
+
+
+def _pronoun(sentence: Sentence, start: int) -> NounPhrase | None:
+    word = sentence[start]
+    if (end := sentence.phrase(start, grammar.RECIPROCALS)[1]) > start:
+        return NounPhrase(start, end, pronoun="each other")
+    is_possessive = word == "her" and (sentence.noun(start + 1) or sentence[start + 1] in ("left", "right", "own"))
+    if word in grammar.PRONOUNS and not is_possessive:
+        return NounPhrase(start, start + 1, pronoun=grammar.PRONOUNS[word])
+    if word not in grammar.SOMEONE or (word == "what" and _described(sentence, start)):
+        return None
+    determiner = "no" if word.startswith("no") else "which" if word.startswith("wh") else "a"
+    phrase = NounPhrase(start, sentence.skip(start + 1, {"else"}), Object(grammar.SOMEONE[word]), determiner=determiner)
+    return _with_looks(sentence, phrase, may_be_bare=True)
+
+
+def _described(sentence: Sentence, start: int) -> NounPhrase | None:
+    determiner, position = sentence.phrase(start, grammar.DETERMINERS)
+    phrase = NounPhrase(start, position, determiner=determiner, count=2 if determiner == "both" else 1)
+    if quantities.read_quantity(sentence, start) or not _quantified(sentence, phrase):
+        return None
+    is_counted = phrase.end > position
+    if not _headed(sentence, phrase):
+        if not (phrase.object.group or (is_counted and phrase.count > 1 and phrase.determiner)):
+            return None
+        phrase.object = replace(phrase.object, noun="person")  # "a crowd", "a couple"
+    if sentence[phrase.end] == "'s":  # whose it is cannot be checked
+        owned = NounPhrase(start, phrase.end + 1, determiner="a", unchecked=[(start, phrase.end + 1)])
+        if not _headed(sentence, owned):
+            return NounPhrase(start, min(phrase.end + 2, len(sentence)), is_scenery=True)
+        phrase = owned
+    return phrase if phrase.is_scenery or phrase.object.is_place else _with_looks(sentence, phrase)
+
+
+def _quantified(sentence: Sentence, phrase: NounPhrase) -> bool:
+    """Reads how many there are. False if no noun phrase can begin here."""
+    start = position = phrase.end
+    if phrase.determiner == "a" and sentence.phrase(start - 1, grammar.VAGUE_COUNTS)[0]:
+        start -= 1
+    while looks.is_visible(sentence[position]):  # "a large group"
+        position += 1
+    word = sentence[position].removesuffix("s")
+    is_together = any(sentence[later] in _KEEPING_TOGETHER for later in range(start, len(sentence)))
+    if word in grammar.GROUPS or word in _PAIRS:
+        phrase.unchecked += [(start, position)]
+        has_of = sentence[position + 1] == "of"
+        size = quantities.read_count(sentence, position + 2) if has_of else None
+        members, phrase.end = size or (
+            Range(2, 2) if word in _PAIRS else Range(grammar.GROUPS[word]),
+            position + 1 + has_of,
+        )
+        phrase.determiner, is_together = phrase.determiner or "a", True
+    elif (end := sentence.phrase(start, grammar.VAGUE_COUNTS)[1]) > start:
+        members, phrase.end = Range(3 if is_together else 1), end
+        phrase.unchecked += [] if is_together else [(start, end)]
+    elif (size := quantities.read_count(sentence, start)) and _counts_something(sentence, size[1]):
+        members, phrase.end = size
+        is_open = members.high in (members.low, Range().high)
+        phrase.unchecked += [] if is_open or is_together else [(start, phrase.end)]
+        phrase.end += sentence.text(phrase.end, phrase.end + 2) == "of the" and 2
+    else:
+        return True
+    if is_together and members.high > 2 and members.low > 1:
+        phrase.object = Object(group=members)
+    else:
+        phrase.count = int(members.low)
+    if members.low == 0:
+        phrase.determiner, phrase.count = "no", 1
+    return True
+
+
+def _counts_something(sentence: Sentence, position: int) -> bool:
+    word = sentence[position]
+    is_state = sentence.is_verb(position) and (sentence.noun(position + 1) or looks.is_visible(sentence[position + 1]))
+    return word == "of" or (word not in grammar.FUNCTION_WORDS and (not sentence.is_verb(position) or bool(is_state)))
+
+
+def _headed(sentence: Sentence, phrase: NounPhrase) -> bool:
+    """Reads the modifiers, the noun and an id. False if there is no noun."""
+    first = phrase.end
+    head = _head(sentence, first, is_opened=first > phrase.start)
+    if head is None:
+        return False
+    word, noun = sentence[head], sentence.noun(head)
+    is_nounless = _id_at(sentence, head, False) is not None or sentence.phrase(head, grammar.SUPERLATIVES)[0]
+    is_nounless = not noun and (is_nounless or word in _OTHER)
+    phrase.end = sentence.phrase(head, grammar.SUPERLATIVES)[1] if is_nounless else head + 1
+    phrase.end += is_nounless and word in _OTHER
+    adjectives = _read_modifiers(sentence, phrase, first, phrase.end if is_nounless else head)
+    name = lexicon.singular(word)
+    phrase.is_plural = name != word or word in ("things", "ones")
+    if place := sentence.place(head):
+        phrase.object, phrase.states = Object(place, is_place=True), []
+        phrase.unchecked = [(first, head)]
+        return True
+    if is_nounless or word in _ANY_OBJECT:
+        name, phrase.is_same_kind = "object", word in ("one", "ones", *_OTHER)
+    elif noun is None:
+        phrase.is_unknown, phrase.is_scenery = True, word in sentence.wordings.words or word in grammar.TIMES
+    elif noun.kind is Kind.LOOKS and noun.plain == "person" and adjectives:  # "red jacket passing blue coat"
+        name, adjectives = "person", [f"in {' '.join(adjectives)} {word}"]
+    elif noun.kind in (Kind.LOOKS, Kind.SCENERY):
+        phrase.is_scenery = True
+    phrase.object = replace(phrase.object, noun=name, looks=tuple(adjectives))
+    if found := _id_at(sentence, phrase.end, is_after_noun=not phrase.is_plural and not is_nounless):
+        phrase.object, phrase.end = replace(phrase.object, id=found[0]), found[1]
+    return True
+
+
+def _head(sentence: Sentence, first: int, is_opened: bool) -> int | None:
+    """The position of the noun. `is_opened`: a determiner or a number came before `first`."""
+    position, guess = first, None
+    while not (sentence.noun(position) or sentence.place(position) or sentence[position] in _ANY_OBJECT):
+        word = sentence[position]
+        if (
+            _id_at(sentence, position, False)
+            and not sentence.noun(position + 2)
+            and not looks.is_visible(sentence[position + 2])
+        ):
+            return position
+        adjective_end = max(
+            looks.read_adjective(sentence, position)[1], sentence.phrase(position, grammar.SUPERLATIVES)[1]
+        )
+        is_linked = (
+            word in (",", "and", "very")
+            and position > first - (word == "very")
+            and looks.is_visible(sentence[position + 1])
+        )
+        is_modifier = sentence.is_verb(position) or word.endswith("ly") or word in sentence.wordings.words
+        if adjective_end > position or is_linked or word in _OTHER:
+            stands_alone = word in _OTHER or sentence.phrase(position, grammar.SUPERLATIVES)[0]
+            guess = position if stands_alone and is_opened else guess
+        elif word in grammar.FUNCTION_WORDS and not (word == "nearby" and is_opened):
+            return guess
+        elif (
+            is_modifier
+            and guess is not None
+            and sentence[guess] not in (*grammar.SUPERLATIVES, *_OTHER)
+            and not word.endswith("ed")
+        ):
+            return guess  # "a rickshaw following cars"
+        elif is_modifier and not is_opened and not _may_open(sentence, position):
+            return guess
+        elif not is_modifier or (is_opened and not word.endswith(("ed", "ly")) and not _leads_on(sentence, position)):
+            is_verb = guess is not None and (is_modifier or word.endswith("s"))
+            if is_verb or (quantities.read_number(sentence, position) and not _leads_on(sentence, position)):
+                return guess
+            guess = position
+        position = max(adjective_end, position + 1)
+    # The last noun of a compound is its head: "a pickup truck", "a traffic safety cone".
+    while not sentence.place(position) and sentence[position] == lexicon.singular(sentence[position]):
+        step = 1 if sentence.noun(position + 1) else 2
+        is_bridged = step == 1 or sentence[position + 1] in lexicon.VISIBLE
+        is_verb = sentence.verb(position + step) and sentence[position + step] != "cycle"
+        if not sentence.noun(position + step) or not is_bridged or is_verb:
+            break
+        position += step
+    # "box" and "top" are nouns too, but not in "a box van", which the loop above has passed.
+    return position
+
+
+def _leads_on(sentence: Sentence, position: int) -> bool:
+    """Whether more of a noun phrase follows the word."""
+    after = position + 1
+    is_unknown = sentence[after] not in grammar.FUNCTION_WORDS and sentence[after] not in sentence.wordings.words
+    return bool(sentence.noun(after) or sentence.place(after)) or (is_unknown and not sentence.is_finite(after))
+
+
+def _may_open(sentence: Sentence, position: int) -> bool:
+    """Whether a verb or an adverb may stand before a noun that has no article: "parked cars", not "following cars"."""
+    is_state = any(not (way.missing or way.tail) for way in sentence.wordings.candidates(sentence.verb(position), ""))
+    is_plain = any(len(way.tail) == 1 for way in sentence.wordings.candidates("", sentence[position]))
+    takes_object = any(
+        way.has_own_verb and len(way.tail) == 1 for way in sentence.wordings.candidates(sentence.verb(position), "X")
+    )
+    is_participle = sentence[position].endswith(("ing", "ed")) and (
+        not takes_object or sentence.verb(position) in grammar.GO - grammar.PLAIN_GO
+    )
+    return (
+        (is_state and is_participle)
+        or (is_plain and sentence[position] not in ("left", "right"))
+        or sentence[position].endswith("ly")
+    )
+
+
+def _read_modifiers(sentence: Sentence, phrase: NounPhrase, position: int, end: int) -> list[str]:
+    """Sorts the words before the noun, and returns those that are looks."""
+    adjectives = []
+    while position < end:
+        word = sentence[position]
+        adjective, after = looks.read_adjective(sentence, position)
+        if (ranked := sentence.phrase(position, {*grammar.SUPERLATIVES, *grammar.ORDINALS})[1]) > position:
+            phrase.unchecked += [] if phrase.rank is None else [(position, ranked)]
+            phrase.rank, after = position if phrase.rank is None else phrase.rank, ranked
+        elif after > position or sentence.noun(position):
+            adjectives += [adjective or word] if adjective or after == position else []
+        elif word.startswith("non-") and looks.is_visible(word[4:]):
+            phrase.object = replace(phrase.object, not_looks=(*phrase.object.not_looks, word[4:]))
+        elif word in _OTHER:
+            phrase.is_other = True
+        elif word not in (",", "and", "very", "same"):
+            phrase.states.append(position)
+        position = max(after, position + 1)
+    return adjectives
+
+
+def _id_at(sentence: Sentence, start: int, is_after_noun: bool) -> tuple[TrackId, int] | None:
+    """Reads "#21", "id abc", "with id 7", and after a noun a bare "21"."""
+    opening = start + (is_after_noun and sentence[start] == "with")
+    position = sentence.skip(opening, ID_MARKS)
+    if position >= len(sentence) or (position == opening and (opening > start or not is_after_noun)):
+        return None
+    if sentence[position - 1] not in ("#", "id"):
+        is_measure = quantities.read_quantity(sentence, position) or quantities.time_end(sentence, position) > position
+        is_count = position == opening and sentence.noun(position + 1) and not sentence.verb(position + 1)
+        if is_measure or is_count or not re.fullmatch(r"[^\W_]*[0-9][\w-]*", sentence[position]):
+            return None
+    # From the text as typed, since an id keeps its case and may hold any sign.
+    begin = sentence.words[position - 1].end if position > opening else sentence.words[position].start
+    found = re.compile(r"[\s:=]*([^\s,;()?!]*[^\W_])").match(sentence.source, begin)
+    if found is None:
+        return None
+    while position < len(sentence) and begin <= sentence.words[position].start < found.end():
+        position += 1
+    return parse_track_id(found[1]), position
+
+
+def _with_looks(sentence: Sentence, phrase: NounPhrase, may_be_bare: bool = False) -> NounPhrase:
+    found, phrase.end = looks.read_looks(sentence, phrase.end, may_be_bare)
+    phrase.object = looks.with_looks(phrase.object, found)
+    return phrase
