@@ -12,29 +12,27 @@ from viref_jax.language.sentence import Sentence, Span
 from viref_jax.tracks.classes import TWO_WHEELERS, VEHICLES
 
 # What stands for an object that a wording implies but leaves out: "a person getting in".
-IMPLIED = {"PERSON": Object("person"), "VEHICLE": Object("vehicle"), "BIKE": Object("bike")}
+IMPLIED = {"PERSON": Object("person"), "CAR": Object("vehicle"), "BIKE": Object("bike")}
 
 
 def kinds(one: Object) -> set[str]:
     """The slots that an object can fill."""
     if one.is_place:
         return {"PLACE"}
-    noun = lexicon.NOUNS.get(one.noun)
-    if noun is None or one.noun == "object":
-        return {"X", "LOAD", "VEHICLE"} if noun else {"X", "LOAD"}
-    if noun.kind is lexicon.Kind.LOAD or noun.classes == {"object"} or noun.classes == {"animal"}:
+    meaning = lexicon.meaning(one.noun)
+    if meaning is None:
         return {"X", "LOAD"}
-    if "person" in noun.classes:
-        return {"X", "PERSON", "LOAD"}
-    return (
-        {"X", "VEHICLE", "LOAD"} | ({"BIKE"} if noun.classes <= {*TWO_WHEELERS} else set())
-        if noun.classes & {*VEHICLES}
-        else {"X"}
-    )
+    if one.noun == "object":
+        return {"X", "LOAD", "VEHICLE", "CAR"}
+    if meaning.surely <= {*TWO_WHEELERS}:
+        return {"X", "VEHICLE"} if is_person(one) else {"X", "VEHICLE", "BIKE", "LOAD"}
+    if meaning.surely <= {*VEHICLES}:
+        return {"X", "VEHICLE", "CAR"}
+    return {"X", "PERSON"} if is_person(one) else {"X"} if "animal" in meaning.surely else {"X", "LOAD"}
 
 
 def is_person(one: Object) -> bool:
-    return "PERSON" in kinds(one)
+    return not one.is_place and one.noun in lexicon.NOUNS and "person" in lexicon.NOUNS[one.noun].classes
 
 
 @dataclass

@@ -2,11 +2,12 @@
 
 A pattern is an optional kind of subject, an optional verb in its -ing form, then words and slots:
 
-    "PERSON getting (in|into) [VEHICLE]"      (a|b) is a choice; [a] may be left out; articles may always be
+    "PERSON getting (in|into) [CAR]"      (a|b) is a choice; [a] may be left out; articles may always be
 
 GO stands for any verb of motion and STAY for any verb of rest; the verb then still gives its own clause ("walking").
-A slot takes a noun phrase: X any tracked object, or only a PERSON, VEHICLE, BIKE, LOAD or PLACE. A MOVER is an object
-of the subject's own kind that is not said to be at rest. Every tense, and the passive, follow from the pattern.
+A slot takes a noun phrase: X any tracked object, or only a PERSON, VEHICLE, CAR (any that people sit in), BIKE, LOAD or
+PLACE. A MOVER is an object of the subject's own kind that is not said to be at rest.
+Every tense, and the passive, follow from the pattern.
 """
 
 import re
@@ -17,7 +18,7 @@ from typing import NamedTuple
 
 from viref_jax.language import grammar
 
-SLOTS = frozenset({"X", "PERSON", "VEHICLE", "BIKE", "LOAD", "PLACE", "MOVER"})
+SLOTS = frozenset({"X", "PERSON", "VEHICLE", "CAR", "BIKE", "LOAD", "PLACE", "MOVER"})
 ARTICLES = frozenset({"a", "an", "the"})
 _STATES = frozenset({"parked", "stopped", "driven", "located", "positioned", "situated", "placed"})
 

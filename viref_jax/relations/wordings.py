@@ -5,10 +5,12 @@
 
 import functools
 from collections.abc import Sequence
+from dataclasses import replace
 
 from viref_jax.language import parser, realiser
 from viref_jax.language.patterns import Wording, Wordings
 from viref_jax.language.query import Clause, Object, Query
+from viref_jax.relations.table import RELATIONS
 
 _VIEW = "the (frame|picture|image|screen|scene|view|video|footage|clip|shot|camera view|field of view)"
 
@@ -59,7 +61,9 @@ WORDINGS = {
         adjective="walking",
     ),
     "running": _said("running", "(running|jogging|sprinting|dashing)", adjective="running"),
-    "driving": _said("driving", "(driving|cruising|driven); VEHICLE (running|riding|cycling)", adjective="driving"),
+    "driving": _said(
+        "driving", "(driving|cruising|driven); VEHICLE (running|riding|cycling|pedalling)", adjective="driving"
+    ),
     "fast": _said(
         "going fast",
         "[GO] (fast|quickly|quick|rapidly|swiftly|briskly|speedy); [GO] at [high|full] speed; in a (hurry|rush);"
@@ -77,40 +81,34 @@ WORDINGS = {
         "(stopping|halting|pausing|parking);"
         "(coming|slowing|rolling|braking|pulling) to a [complete|full] (stop|halt|standstill|rest);"
         "(pulling|drawing) (up|over); pulling in; stopping (moving|walking|driving); making a stop",
-        momentary=True,
     ),
     "starting": _said(
         "starting to move",
         "starting [off|up]; (starting|beginning) [to] (moving|walking|driving);"
         "(setting|moving|driving|pulling|taking) off;"
         "pulling (away|out); getting going",
-        momentary=True,
     ),
     "turning": _said(
         "turning",
         "turning [the corner]; (making|taking|doing) a turn; changing (direction|course); GO (round|around) the corner",
         implied_by="(swerving|veering)",
-        momentary=True,
     ),
     "turning left": _said(
         "turning left",
         "turning [off] [to the|to its|to his|to her|to their] left; (making|taking|doing|hanging) a left [hand] [turn]",
         implied_by="(swerving|veering|bearing) [to the] left",
-        momentary=True,
     ),
     "turning right": _said(
         "turning right",
         "turning [off] [to the|to its|to his|to her|to their] right;"
         "(making|taking|doing|hanging) a right [hand] [turn]",
         implied_by="(swerving|veering|bearing) [to the] right",
-        momentary=True,
     ),
     "turning back": _said(
         "turning back",
         "turning (back|around|round); (making|doing|taking|performing|pulling) a (u-turn|u-turns|u turn|uturn);"
         "u-turning;"
         "doubling back; reversing (direction|course); GO back the way (it|he|she|they) came",
-        momentary=True,
     ),
     "going straight": _said(
         "going straight", "GO straight [on|ahead|through]; GO in a straight line; keeping straight [on]"
@@ -142,14 +140,12 @@ WORDINGS = {
         "arriving",
         f"(arriving|appearing|entering) [{_VIEW}]; (arriving|appearing) (in|on) {_VIEW}; (showing|turning) up;"
         f"GO into {_VIEW}; GO in",
-        momentary=True,
     ),
     "leaving": _said(
         "leaving",
         f"(leaving|exiting|departing|disappearing|vanishing) [[from] {_VIEW}]; GO (away|off|out);"
         f"GO out of ({_VIEW}|sight)",
         implied_by="(fleeing|escaping)",
-        momentary=True,
     ),
     "alone": _said(
         "alone",
@@ -168,12 +164,12 @@ WORDINGS = {
         "not far from (X|PLACE); STAY close; measuring (of|from|to|away from) (X|PLACE);"
         "measuring (apart|away) [from X]; around [X]",
         implied_by="(talking|speaking|chatting|conversing|arguing|interacting|playing) [(to|with) X];"
-        "(hugging|kissing|greeting|fighting) [[with] X];"
+        "(carrying|holding|pushing|pulling|dragging|towing) X;"
+        "(getting|climbing) (on|onto|off) BIKE; (hugging|kissing|greeting|fighting) [[with] X];"
         "shaking hands [with X]; having a (conversation|chat) [with X];"
         "(crashing|bumping|colliding|smashing) [(into|with) X];"
         "(hitting|touching|striking|attacking|punching|kicking|loading|unloading) X; leaning (on|against|into) X;"
         "breaking into X",
-        symmetric=True,
     ),
     "next to": _said(
         "next to X",
@@ -181,15 +177,13 @@ WORDINGS = {
         "(at|on|by|to) the side of X;"
         "STAY (side by side|abreast) [(with|to|of) X]; parked together [with X]",
         implied_by="STAY parallel to X",
-        symmetric=True,
     ),
     "far from": _said(
         "far from X",
         "far [away|apart] [from X]; (away|distant) from X; STAY (away|apart) from X; a long way [away] from X;"
         "nowhere near X; at a distance from X",
-        symmetric=True,
     ),
-    "left of": _said("to the left of X", "[(to|on|at) the] left [hand] [side] (of|to) X", passive=""),
+    "left of": _said("to the left of X", "[(to|on|at) the] left [hand] [side] (of|to) X"),
     "right of": _said("to the right of X", "[(to|on|at) the] right [hand] [side] (of|to) X"),
     "in front of": _said(
         "in front of X",
@@ -217,25 +211,21 @@ WORDINGS = {
         "side by side with X",
         "[GO] (side by side|abreast|shoulder to shoulder) [(with|to|of) X];"
         "GO (beside|besides|alongside|along side|parallel to) MOVER",
-        symmetric=True,
     ),
     "together": _said(
         "together with X",
         "[GO] together [with X]; GO [along] with X; (accompanying|escorting) X; GO (in|as) a (group|pair) [with X];"
         "PERSON walking X; in the company of X",
         implied_by="holding hands [with X]; (hand in hand|arm in arm) [with X]",
-        symmetric=True,
     ),
     "same direction": _said(
         "going in the same direction as X",
         "[GO] [in|on] the same (direction|way) [(as|of|with|to) X]",
-        symmetric=True,
     ),
     "opposite direction": _said(
         "going in the opposite direction to X",
         "[GO] [in|on|at|to] the (opposite|opposing|other) (direction|directions|way|ways) [(to|of|from|as|with|than) X];"
-        "GO (opposite [to|of]|against) MOVER",
-        symmetric=True,
+        "GO (opposite [to|of]|against) MOVER; VEHICLE (meeting|crossing with) VEHICLE",
     ),
     "approaching": _said(
         "approaching X",
@@ -271,28 +261,21 @@ WORDINGS = {
         "crossing paths with X",
         "crossing (paths|ways) [with X]; crossing [with] X; (crossing|cutting across) the (path|way) of X;"
         "(crossing|cutting) in front of X",
-        symmetric=True,
-        momentary=True,
     ),
     "meeting": _said(
         "meeting X",
         "(meeting|joining) [up] [[with] X]; (coming|getting) together [with X]; (gathering|converging) [with X]",
-        symmetric=True,
-        momentary=True,
     ),
     "parting": _said(
         "parting from X",
         "(parting|separating|splitting) [up|ways|company] [(from|with) X]; GO (apart|[their] separate ways) [from X];"
         "breaking away from X",
-        symmetric=True,
-        momentary=True,
     ),
     "standing together": _said(
         "standing together with X",
         "standing (together [with X]|with X|in a group [with X]);"
         "(waiting|staying|loitering) (together [with X]|with X)",
         implied_by="sitting (together [with X]|with X)",
-        symmetric=True,
     ),
     "going round": _said(
         "going round X", "GO (round|around) X; (circling|orbiting) [round|around] X", passive="circled by X"
@@ -302,34 +285,29 @@ WORDINGS = {
         "(stopping|halting|pausing|braking) for X; (yielding|giving way) [to X];"
         "(stopping|waiting) to letting X (passing|crossing|going) [by|past];"
         "letting X (passing|crossing|going) [by|past]",
-        momentary=True,
     ),
-    "stopping behind": _said(
-        "stopping behind X", "(stopping|halting|pulling up|coming to a stop) [right] behind X", momentary=True
-    ),
+    "stopping behind": _said("stopping behind X", "(stopping|halting|pulling up|coming to a stop) [right] behind X"),
     # People and vehicles
     "getting in": _said(
         "getting into X",
-        "(getting|climbing|hopping|jumping) (in|into|in to|inside|on|onto|aboard|back in|back into) [VEHICLE];"
-        "PERSON (stepping|going) (into|inside) VEHICLE;"
-        "PERSON entering VEHICLE; boarding [VEHICLE]",
-        converse="VEHICLE picking (up PERSON|PERSON up)",
-        momentary=True,
+        "(getting|climbing|hopping|jumping) (in|into|in to|inside|on|onto|aboard|back in|back into) [CAR];"
+        "PERSON (stepping|going) (into|inside) CAR;"
+        "PERSON entering CAR; boarding [CAR]",
+        converse="CAR picking (up PERSON|PERSON up)",
     ),
     "getting out": _said(
         "getting out of X",
-        "(getting|climbing|hopping|jumping|stepping) (out [(of|from) VEHICLE]|off [[of] VEHICLE]);"
-        "PERSON GO out (of|from) VEHICLE; PERSON (exiting|leaving) [from] VEHICLE;"
-        "(alighting|disembarking|emerging|dismounting) [from VEHICLE]",
-        converse="VEHICLE (dropping|letting) ((off|out) PERSON|PERSON (off|out))",
-        momentary=True,
+        "(getting|climbing|hopping|jumping|stepping) (out [(of|from) CAR]|off [[of] CAR]);"
+        "PERSON GO out (of|from) CAR; PERSON (exiting|leaving) [from] CAR;"
+        "(alighting|disembarking|emerging|dismounting) [from CAR]",
+        converse="CAR (dropping|letting) ((off|out) PERSON|PERSON (off|out))",
     ),
     "waiting at": _said("waiting at X", "PERSON waiting (at|by|beside|next to) VEHICLE"),
     "pulling in beside": _said(
-        "pulling in beside X", "(pulling (in|up)|drawing up|parking) (beside|next to|alongside) X", momentary=True
+        "pulling in beside X", "(pulling (in|up)|drawing up|parking) (beside|next to|alongside) X"
     ),
     "pulling out beside": _said(
-        "pulling out beside X", "(pulling (out|away)|driving off) [from] (beside|next to|alongside) X", momentary=True
+        "pulling out beside X", "(pulling (out|away)|driving off) [from] (beside|next to|alongside) X"
     ),
     "riding": _said(
         "riding X",
@@ -338,7 +316,7 @@ WORDINGS = {
     ),
     "carrying": _said(
         "carrying X",
-        "(carrying|holding|pushing|pulling|dragging|towing|wheeling|hauling|lugging) LOAD; (carrying|towing) [X]",
+        "(carrying|holding|pushing|pulling|dragging|wheeling|hauling|lugging) LOAD; carrying [LOAD]",
         passive="carried by X",
     ),
     # With a place
@@ -361,7 +339,12 @@ WORDINGS = {
 
 @functools.cache
 def _wordings() -> Wordings:
-    return Wordings(WORDINGS)
+    entries = dict(WORDINGS)
+    for name in entries.keys() & RELATIONS.keys():
+        relation = RELATIONS[name]
+        is_symmetric = relation.symmetric and relation.arity == 2
+        entries[name] = replace(entries[name], momentary=relation.momentary, symmetric=is_symmetric)
+    return Wordings(entries)
 
 
 def parse_query(sentence: str, places: Sequence[str] = ()) -> Query:
