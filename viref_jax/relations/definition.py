@@ -6,13 +6,13 @@ holds, and the logistic function of a margin is a confidence. The margin of seve
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 from jaxtyping import Bool, Float
 
-from viref_jax.tracks.scene import CLASSES
+from viref_jax.tracks import classes
 
 Margin: TypeAlias = Float[np.ndarray, " tick"]
 Amount: TypeAlias = Float[np.ndarray, " tick"] | float
@@ -20,11 +20,11 @@ Amount: TypeAlias = Float[np.ndarray, " tick"] | float
 SURE = 5.0  # margins count up to this size
 
 # The classes that can take a role. A track without a class can take any.
-ANY = frozenset(CLASSES)
+ANY = frozenset(classes.CLASSES)
 PEOPLE = frozenset({"unknown", "person"})
 WALKERS = PEOPLE | {"animal"}
-CARS = frozenset({"unknown", "car", "truck", "bus", "vehicle"})
-VEHICLES = CARS | {"bike", "motorcycle"}
+CARS = frozenset({"unknown", *classes.MOTOR_VEHICLES})
+VEHICLES = frozenset({"unknown", *classes.VEHICLES})
 MOVERS = WALKERS | VEHICLES
 
 
@@ -58,6 +58,11 @@ class Relation:
     @property
     def arity(self) -> int:
         return len(self.roles)
+
+    @cached_property
+    def allowed(self) -> Bool[np.ndarray, "role label"]:
+        """`roles` by position in CLASSES."""
+        return np.array([[label in role for label in classes.CLASSES] for role in self.roles])
 
     def explain(self, measures: Float[np.ndarray, " 2"], seconds: float) -> str:
         """Such as "3 m behind, for 6 s"."""

@@ -13,7 +13,6 @@ from viref_jax.relations.pairs import Group, Pair
 from viref_jax.relations.surroundings import near_pairs
 from viref_jax.relations.table import POSITIONS, RELATIONS
 from viref_jax.tracks.ground import Ground
-from viref_jax.tracks.scene import CLASSES
 from viref_jax.tracks.segments import Segments, stretches_of
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND, Trajectories
 
@@ -43,7 +42,7 @@ def find_events(ground: Ground) -> Events:
                 found.append(events)
                 if relation.converse:
                     found.append(_exchanged(events, relation.converse))
-    events = Events.join(found)
+    events = _without_riders(Events.join(found))
     return events.take(np.argsort(events.relation, kind="stable"))
 
 
@@ -81,6 +80,19 @@ def in_view(trajectories: Trajectories) -> Events:
     spans = np.stack([stretches.first_tick, stretches.first_tick + stretches.lengths - 1]) / TICKS_PER_SECOND
     count = len(stretches.track)
     return _columns(stretches.track[:, None], spans, np.ones(count), np.zeros((count, 2)))
+
+
+def _without_riders(events: Events) -> Events:
+    """One who rides has a walker's box and a runner's speed, but is doing neither."""
+    rides = events.take((events.relation == POSITIONS["riding"]) & (events.confidence >= HOLDS))
+    on_foot = np.flatnonzero(np.isin(events.relation, [POSITIONS["walking"], POSITIONS["running"]]))
+    on_foot = on_foot[np.isin(events.tracks[on_foot, 0], rides.tracks[:, 0])]
+    kept = np.ones(len(events.start), bool)
+    for event in on_foot:
+        own = rides.tracks[:, 0] == events.tracks[event, 0]
+        shared = np.minimum(rides.end[own], events.end[event]) - np.maximum(rides.start[own], events.start[event])
+        kept[event] = np.maximum(shared, 0).sum() < (events.end[event] - events.start[event]) / 3
+    return events.take(kept)
 
 
 def _in_range(
@@ -126,20 +138,25 @@ def _chunks(motion: Motion, stretches: Int[np.ndarray, "n arity"]) -> Iterator[I
 
 
 def _apply(relation: Relation, subject: Motion | Group) -> Events:
-    def fit(labels: Int[np.ndarray, " track"], tracks: Int[np.ndarray, "n arity"]) -> Bool[np.ndarray, " n"]:
-        allowed = np.array([[label in classes for label in CLASSES] for classes in relation.roles])
-        return allowed[np.arange(relation.arity)[None], labels[tracks[:, : relation.arity]]].all(axis=1)
-
     labels = subject.ground.trajectories.labels
-    if not fit(labels, subject.tracks).any():
+    if not _fit(relation, labels, subject.tracks).any():
         return Events.empty()
     events = _events(subject, relation.rule(subject), relation.shortest, relation.momentary)
-    events = events.take(fit(labels, events.tracks))
+    if not len(events.start):
+        return events
+    events = events.take(_fit(relation, labels, events.tracks))
     events.relation[:] = POSITIONS[relation.name]
     # A track without a class can take any role, but it ranks low in one that its shape speaks against.
-    odd = ~fit(subject.ground.kinds, events.tracks) & (events.confidence > HOLDS)
+    odd = ~_fit(relation, subject.ground.kinds, events.tracks) & (events.confidence > HOLDS)
     events.confidence[odd] = HOLDS + (events.confidence[odd] - HOLDS) / 5
     return events
+
+
+def _fit(
+    relation: Relation, labels: Int[np.ndarray, " track"], tracks: Int[np.ndarray, "n arity"]
+) -> Bool[np.ndarray, " n"]:
+    """Whether each tuple's classes can take the relation's roles."""
+    return np.logical_and.reduce([allowed[labels[tracks[:, role]]] for role, allowed in enumerate(relation.allowed)])
 
 
 def _events(subject: Motion | Group, evidence: Evidence, shortest: float, momentary: bool = False) -> Events:
@@ -161,27 +178,25 @@ def _events(subject: Motion | Group, evidence: Evidence, shortest: float, moment
     sure = np.arange(len(first) + doubtful.sum()) < len(first)
     first, last = np.append(first, outer_first[doubtful]), np.append(last, outer_last[doubtful])
 
+    if not len(first):
+        return Events.empty()
+
     # From here on only the ticks of events are read.
     runs = Segments(last - first + 1)
     ticks = runs.spread(first) + runs.step
 
-    def mean(values: Float[np.ndarray, " picked"]) -> Float[np.ndarray, " event"]:
-        return np.add.reduceat(values, runs.starts, dtype=np.float64) / runs.lengths
-
-    if not len(first):
-        return Events.empty()
-    level = mean(np.clip(margin[ticks], _DOUBTFUL_MARGIN, SURE))
+    level = runs.means(np.clip(margin[ticks], _DOUBTFUL_MARGIN, SURE))
     strength = np.maximum(level, 0.05)
     if evidence.typical is not None:
-        strength *= 0.25 + 0.75 * np.clip(mean(evidence.typical[ticks]) / SURE, 0, 1)
+        strength *= 0.25 + 0.75 * np.clip(runs.means(evidence.typical[ticks]) / SURE, 0, 1)
     if not momentary:
         strength *= runs.lengths / (runs.lengths + needed + TICKS_PER_SECOND)
-    strength /= 1 + mean(subject.error[ticks]) ** 2 / 4
+    strength /= 1 + runs.means(subject.error[ticks]) ** 2 / 4
     confidence = 1 / (1 + np.exp(-np.where(sure, strength + 0.01, np.minimum(level, 0) * 0.9 - 0.15)))
 
     measures = np.zeros((len(first), 2))
     for column, values in enumerate(evidence.measures):
-        measures[:, column] = mean(values[ticks])
+        measures[:, column] = runs.means(values[ticks])
     segment = np.searchsorted(time.starts, first, side="right") - 1
     spans = (np.stack([first, last]) + (subject.first_tick - time.starts)[segment][None]) / TICKS_PER_SECOND
     return _columns(subject.tracks[segment], spans, confidence, measures)

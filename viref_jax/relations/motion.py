@@ -10,8 +10,8 @@ from jaxtyping import Bool, Complex, Float, Int
 
 from viref_jax.relations.definition import SURE, VEHICLES, Margin, above, all_of, below, surely
 from viref_jax.tracks import ground as columns
+from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.ground import Ground
-from viref_jax.tracks.scene import CLASSES
 from viref_jax.tracks.segments import Stretches
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND
 

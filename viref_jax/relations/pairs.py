@@ -8,7 +8,9 @@ from jaxtyping import Complex, Float, Int
 
 from viref_jax.relations.definition import Margin, above, all_of, below
 from viref_jax.relations.motion import Motion, unit
+from viref_jax.relations.surroundings import HEADWAY, LONGEST_HEADWAY, REACH
 from viref_jax.tracks.segments import Segments
+from viref_jax.tracks.trajectories import TICKS_PER_SECOND
 
 
 class Role:
@@ -65,7 +67,20 @@ class Pair(Group):
     def exchanged(self) -> "Pair":
         """The pairs in the other order. What does not depend on the order is not computed again."""
         other = object.__new__(Pair)
-        shared = ("ground", "first_tick", "time", "error", "blur", "distance", "gap", "alignment", "vehicles", "speed")
+        shared = (
+            "ground",
+            "first_tick",
+            "time",
+            "error",
+            "blur",
+            "distance",
+            "gap",
+            "alignment",
+            "vehicles",
+            "speed",
+            "headway",
+            "passing_gap",
+        )
         vars(other).update({name: getattr(self, name) for name in shared})
         other.tracks, other.roles = self.tracks[:, ::-1], self.roles[::-1]
         return other
@@ -87,6 +102,20 @@ class Pair(Group):
     def gap(self) -> Float[np.ndarray, " tick"]:
         """Metres between the footprints."""
         return np.maximum(self.distance - self.a.radius(self.direction) - self.b.radius(self.direction), 0)
+
+    @cached_property
+    def passing_gap(self) -> Float[np.ndarray, " tick"]:
+        """The least gap within a second before or after, at their present velocities."""
+        velocity = self.b.velocity - self.a.velocity
+        seconds = np.clip(-(self.offset * velocity.conj()).real / (abs(velocity) ** 2 + 1e-3), -1, 1)
+        closest = self.offset + velocity * seconds
+        return np.maximum(abs(closest) - sum(role.radius(unit(closest)) for role in self.roles), 0)
+
+    @cached_property
+    def headway(self) -> Float[np.ndarray, " tick"]:
+        """The largest gap at which one is still behind the other on their way."""
+        at_speed = 0.9 * HEADWAY * np.maximum(self.a.speed, self.b.speed) * (self.speed > 2)
+        return np.clip(at_speed, self.by_kind(8.5, 12, 1.7 * REACH), 0.9 * LONGEST_HEADWAY)
 
     @cached_property
     def blur(self) -> Float[np.ndarray, " tick"]:
@@ -127,6 +156,12 @@ class Pair(Group):
     def on_way(self) -> Complex[np.ndarray, " tick"]:
         """Where b is along their common way: metres ahead of a, and to its left."""
         return self.offset * unit(self.a.heading + self.b.heading).conj()
+
+    def offset_in(self, seconds: float) -> Complex[np.ndarray, " tick"]:
+        """The offset so much later. Once either is out of view, both are taken to keep their velocities."""
+        then = self.time.later(seconds)
+        unseen = (seconds - (then - self.time.index) / TICKS_PER_SECOND).astype(np.float32)
+        return self.offset[then] + (self.b.velocity - self.a.velocity)[then] * np.clip(unseen, -1.5, 1.5)
 
     def by_kind(self, people: float, mixed: float, vehicles: float) -> Float[np.ndarray, " tick"]:
         return np.array([people, mixed, vehicles], np.float32)[self.vehicles]

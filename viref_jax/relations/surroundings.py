@@ -1,22 +1,22 @@
 """Searches among all the tracks of a video: who comes near whom, and which tracks continue one another."""
 
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
 
 from viref_jax.relations.motion import IS_VEHICLE, Motion
+from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.ground import VX, VY, Ground, X, Y
-from viref_jax.tracks.scene import CLASSES
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND, ticks
 
-REACH = 12.0  # metres between footprints within which relations are stored
-HEADWAY = 3.5  # seconds; objects that both move are in reach at this time's travel too
+REACH = 14.0  # metres between footprints within which relations are stored
+HEADWAY = 5.0  # seconds; two that move are in reach at this time's travel, and at twice REACH
 LONGEST_HEADWAY = 70.0  # metres
+NEIGHBOURS = 32  # in a crowd, an object is paired with only so many of the nearest at a time
 
 _APART = 1e4  # metres: a coordinate of this size keeps different times and kinds apart in one tree
-_BLOCK = 2000  # points that are searched at once
+_BLOCK = 20_000  # points that are searched at once
 _LONGEST_LOSS = 6.0  # seconds after which a tracker may find an object again under a new id
 
 
@@ -31,24 +31,26 @@ class Ends(NamedTuple):
 def near_pairs(motion: Motion) -> Int[np.ndarray, "pair 2"]:
     """The pairs of stretches that come within reach of each other, each once. Positions are compared once a second."""
     chosen = _each_second(motion)
-    chosen = chosen[np.argsort(motion.tick[chosen] // TICKS_PER_SECOND, kind="stable")]
     stretch = np.searchsorted(motion.time.starts, chosen, side="right") - 1
     points, count = _points(motion, chosen), len(motion.time.starts)
-    speed = (motion.speed * (motion.moving > 0))[chosen]
-    half = motion.length[chosen] / 2 + np.minimum(speed, 30) / 2
-    headway = np.minimum(HEADWAY * speed, LONGEST_HEADWAY)
+    speed = np.minimum(motion.speed * (motion.moving > 0), 40)[chosen]
+    half = (motion.length[chosen] + speed) / 2
+    moves, headway = speed > 0, np.clip(HEADWAY * speed, 2 * REACH, LONGEST_HEADWAY)
 
-    found = [np.zeros(0, np.int64)]
-    for block in _blocks(points[:, 2]):
-        farthest = max(REACH, headway[block].max()) + 2 * half[block].max()
-        a, b = _tree(points[block]).query_pairs(min(farthest, _APART / 2), output_type="ndarray").T + block.start
-        distance = np.hypot(points[a, 0] - points[b, 0], points[a, 1] - points[b, 1])
-        near = distance - half[a] - half[b] < np.maximum(REACH, np.minimum(headway[a], headway[b]))
+    tree, found = _tree(points), [np.zeros(0, np.int64)]
+    for start in range(0, len(points), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        farthest = headway[block].max() + 2 * half.max()
+        distances, others = tree.query(points[block], k=NEIGHBOURS + 1, distance_upper_bound=farthest)
+        exists = np.isfinite(distances)
+        a, b = start + np.nonzero(exists)[0], others[exists]
+        near = (a != b) & (
+            distances[exists] - half[a] - half[b]
+            < np.where(moves[a] & moves[b], np.maximum(headway[a], headway[b]), REACH)
+        )
         a, b = stretch[a[near]], stretch[b[near]]
         found.append(np.unique(np.minimum(a, b) * count + np.maximum(a, b)))
-        if len(found) > 16:
-            found = [np.unique(np.concatenate(found))]
-    return np.stack(np.divmod(np.unique(np.concatenate(found)), max(count, 1)), axis=1)
+    return np.stack(np.divmod(np.unique(np.concatenate(found)), count), axis=1)
 
 
 def nearest_of_its_kind(motion: Motion) -> Float[np.ndarray, " tick"]:
@@ -108,12 +110,6 @@ def _each_second(motion: Motion) -> Int[np.ndarray, " point"]:
 def _points(motion: Motion, chosen: Int[np.ndarray, " point"]) -> Float[np.ndarray, "point 3"]:
     position = motion.position[chosen]
     return np.stack([position.real, position.imag, motion.tick[chosen] // TICKS_PER_SECOND * _APART], axis=1)
-
-
-def _blocks(times: Float[np.ndarray, " point"]) -> Iterator[slice]:
-    """Parts of the sorted times, which split no time."""
-    starts = np.unique(np.searchsorted(times, times[::_BLOCK]))
-    return map(slice, starts, [*starts[1:], len(times)])
 
 
 def _tree(points: Float[np.ndarray, "point axis"]) -> Any:

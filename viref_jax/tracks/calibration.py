@@ -21,10 +21,13 @@ SHAPES = {
     "animal": (1.0, 0.4, 0.7, 0.7),
     "object": (0.6, 0.5, 0.6, 0.9),
 }
+UNEVEN_GROUND = 0.2  # metres that kerbs and slopes put the ground above or below its plane
 STRIDE_SECONDS = 1.6  # between the two boxes from which a walker's pace is taken
 
-_FOCAL_LENGTHS = np.array([0.45, 0.6, 0.8, 1.0, 1.25, 1.55, 2.0, 2.8, 4.5, 12.0], np.float32)
+_USUAL_FOCAL_LENGTH = 1.3  # of a square picture; at 16:9 it gives a view 54 degrees wide
+_FOCAL_LENGTHS = np.array([0.5, 0.65, 0.8, 1.0, 1.2, 1.45, 1.8, 2.5, 4.0, 12.0], np.float32)  # times the usual one
 _PITCHES = np.radians(np.arange(-10, 91, 5, dtype=np.float32))
+_LEAST_DROP = 0.2  # metres from the camera down to any foot
 _WALKING_SPEED = 1.3  # metres a second
 
 
@@ -71,23 +74,25 @@ def view(camera: Camera, boxes: Float[np.ndarray, "4 *box"], shapes: Float[np.nd
     depth = (both + lean - aspect * abs(rise)) / np.maximum(aspect * slant + 1 - aside * cos, 0.2)
     depth = np.minimum(np.maximum(depth, width), length)
     tall = abs(rise) + depth * slant
-    wide = np.minimum(both - depth, length) + aside * depth * cos + lean
+    narrowest = np.minimum(both - depth, length)  # a rounded object hardly widens towards the picture's sides
+    wide = np.minimum(np.maximum(aspect * tall, narrowest), narrowest + aside * depth * cos + lean)
     scale = box_height / tall
 
     foot = v + scale * rise / 2
     return View(
         across=u * (1 - scale * height * sin / (2 * camera.focal)),
         ahead=camera.focal * cos - foot * sin,
-        drop=np.maximum(camera.focal * sin + foot * cos, 0.2 * scale),
+        drop=np.maximum(camera.focal * sin + foot * cos, _LEAST_DROP * scale),
         scale=scale,
         depth=depth,
         misfit=np.log(aspect * tall / wide),
     )
 
 
-def fit_camera(samples: Samples) -> Camera:
+def fit_camera(samples: Samples, shorter_side: float) -> Camera:
     """The most probable camera: for each focal length the pitch is searched from coarse to fine."""
-    focal = _FOCAL_LENGTHS[:, None]
+    # A picture that is cropped to a strip is as wide as before, so the usual focal length goes by its area.
+    focal = _FOCAL_LENGTHS[:, None] * _USUAL_FOCAL_LENGTH * shorter_side**0.5
     pitches, step = np.tile(_PITCHES, (len(focal), 1)), _PITCHES[1] - _PITCHES[0]
     for _ in range(3):
         costs, _ = _cost(focal, pitches, samples)
@@ -95,8 +100,8 @@ def fit_camera(samples: Samples) -> Camera:
         step /= 3
         pitches = np.minimum(best + step * np.arange(-2, 3, dtype=np.float32)[None], _PITCHES[-1])
     costs, heights = _cost(focal, pitches, samples)
-    chosen = np.unravel_index(costs.argmin(), costs.shape)
-    return Camera(*(np.asarray(value) for value in (_FOCAL_LENGTHS[chosen[0]], pitches[chosen], heights[chosen])))
+    chosen = np.unravel_index((costs + 1.5 * _loss(np.log(_FOCAL_LENGTHS[:, None]) / 0.4)).argmin(), costs.shape)
+    return Camera(*(np.asarray(value) for value in (focal[chosen[0], 0], pitches[chosen], heights[chosen])))
 
 
 def _cost(
@@ -111,8 +116,12 @@ def _cost(
     heights = np.log(seen.drop / seen.scale)
     by_track = heights.mean(axis=-1)
     height = _robust_mean(by_track, spread)
-    cost = _loss((by_track - height[..., None]) / (spread + 0.02)).sum(axis=-1)
-    cost += 3 * _loss((heights - by_track[..., None]) / (0.02 + spread[:, None] / 3)).mean(axis=-1).sum(axis=-1)
+    uneven = UNEVEN_GROUND / 2 / np.exp(height)[..., None]
+    between, within = np.hypot(spread[None, None] + 0.02, uneven), np.hypot(0.02 + spread[None, None] / 3, uneven / 2)
+    cost = (_loss((by_track - height[..., None]) / between) + np.log(between)).sum(axis=-1)
+    cost += 3 * _loss((heights - by_track[..., None]) / within[..., None]).mean(axis=-1).sum(axis=-1)
+    cost += 3 * np.log(within).sum(axis=-1)
+    cost += 10 * (heights < np.log(1.01 * _LEAST_DROP)).mean(axis=-1).sum(axis=-1)  # objects above the horizon
     cost += _loss(seen.misfit / (0.18 + spread[:, None] / 2)).mean(axis=-1).sum(axis=-1)
 
     # Sizes say little about the focal length, which stretches y. But people walk at one pace in every direction.
@@ -128,8 +137,9 @@ def _cost(
         cost += _loss((paces - usual[..., None]) / 0.17).sum(axis=-1) * 2 / samples.walks.shape[1]
         cost += _loss(usual / 0.25)
 
-    cost += 1.5 * _loss(np.log(focal / 1.1) / 0.45) + 0.5 * ((pitch - 0.4) / 0.7) ** 2
+    cost += 0.5 * ((pitch - 0.4) / 0.7) ** 2
     cost += 0.5 * (np.minimum(height - np.log(1.5), 0) / 0.25) ** 2  # few cameras are below eye level
+    cost += 2 * np.maximum(np.log(6) - height, 0)  # hidden legs look like distance from there, so it takes evidence
     return cost, np.exp(height)
 
 

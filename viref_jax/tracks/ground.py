@@ -6,8 +6,9 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from viref_jax.tracks.calibration import SHAPES, STRIDE_SECONDS, Camera, Samples, fit_camera, view
-from viref_jax.tracks.scene import CLASSES
+from viref_jax.tracks.calibration import SHAPES, STRIDE_SECONDS, UNEVEN_GROUND, Camera, Samples, fit_camera, view
+from viref_jax.tracks.classes import CLASSES
+from viref_jax.tracks.partial_boxes import extend_past_frame, restore_heights, shortfall
 from viref_jax.tracks.segments import Segments, Stretches, stretches_of, window_sums
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND, Trajectories, ticks
 
@@ -55,7 +56,7 @@ class Ground:
 
         places, track = stretches.rows_in(trajectories), stretches.spread(stretches.track)
         frame = np.array([[trajectories.videos[0].width], [trajectories.videos[0].height]], np.float32)
-        boxes, cut = _whole_boxes(trajectories.rows[places, :4].T.copy(), frame, stretches)
+        boxes, cut = extend_past_frame(trajectories.rows[places, :4].T, frame, stretches)
         travelling = np.zeros(len(places), bool)
         if motion is not None:
             tick = np.minimum(stretches.spread(stretches.first_tick) + stretches.step, len(motion.travelling) - 1)
@@ -67,10 +68,19 @@ class Ground:
         kinds = np.where(trajectories.labels == 0, np.where(upright, _PERSON, _CAR), trajectories.labels)
         shapes = _SHAPES[kinds]
         shapes[trajectories.labels == 0, 3] *= 1.5
-        camera = fit_camera(_samples(boxes, cut, ~travelling & (kinds[track] == _PERSON), shapes, stretches))
+        is_person = kinds[track] == _PERSON
+        squat = is_person & (shortfall(np.log(boxes[3] / boxes[2]), stretches) > 0.5)
+        collapsed = boxes[3] < 0.75 * stretches.mean(boxes[3], -0.6, 0.6)
+        camera = fit_camera(
+            _samples(boxes, cut | squat | collapsed, is_person & ~travelling, shapes, stretches),
+            float(frame.min() / frame.max()),
+        )
+        short = collapsed | is_person & ~cut & _too_short(camera, boxes, shapes[track].T, stretches)
+        boxes = restore_heights(boxes, short, stretches)
         found, sizes = _locate(camera, boxes, cut, shapes, stretches)
 
         found[SPEED_ERROR, travelling | (stretches.last - stretches.first + 1 < _SHORTEST_TICKS)] = UNKNOWN_SPEED
+        found[ERROR] += 0.4 * short
         rows[places] = found.T
         has_speed[track[found[SPEED_ERROR] < np.maximum(0.6, np.hypot(found[VX], found[VY]) / 3)]] = True
         return cls(trajectories, rows, has_speed, shapes[:, :2] * sizes[:, None], kinds, stretches, camera)
@@ -85,18 +95,14 @@ class Ground:
         return rows
 
 
-def _whole_boxes(
-    boxes: Float[np.ndarray, "4 tick"], frame: Float[np.ndarray, "2 1"], stretches: Segments
-) -> tuple[Float[np.ndarray, "4 tick"], Bool[np.ndarray, " tick"]]:
-    """Extends each box that the frame cuts to the size that it had when whole; else it would seem to slow down."""
-    centres, sizes = boxes[:2], np.maximum(boxes[2:], 1e-3)
-    margin = 1 + 0.04 * sizes
-    low, high = centres - sizes / 2 < margin, centres + sizes / 2 > frame - margin
-    for axis in range(2):
-        missing = np.maximum(sizes[axis, stretches.nearest(~(low | high)[axis])] - sizes[axis], 0)
-        centres[axis] += missing / 2 * (high[axis].astype(np.float32) - low[axis])
-        sizes[axis] += missing
-    return np.concatenate([centres, sizes]), (low | high).any(axis=0)
+def _too_short(
+    camera: Camera, boxes: Float[np.ndarray, "4 tick"], shapes: Float[np.ndarray, "4 tick"], stretches: Segments
+) -> Bool[np.ndarray, " tick"]:
+    """The runs in which an object looks clearly shorter than it is, given where its foot seems to be."""
+    seen = view(camera, boxes, shapes)
+    lack = shortfall(np.log(seen.scale / seen.drop), stretches) - UNEVEN_GROUND / 2 / camera.height
+    first, last = stretches.runs(lack > 0.07)
+    return stretches.fill(first, last, window_sums(lack > 0.22, first, last)) > 0
 
 
 def _steadied(
@@ -155,7 +161,7 @@ def _locate(
 
     # From above, the row of an object's foot gives its distance. At eye level a kerb upsets that, and size is safer.
     by_foot, by_size = np.log(seen.drop / camera.height), np.log(seen.scale)
-    foot_error, spread = 0.2 / camera.height, shapes[:, 3]
+    foot_error, spread = UNEVEN_GROUND / camera.height, shapes[:, 3]
     size = _track_means(by_size - by_foot, track, ~cut, len(shapes)) * spread**2 / (spread**2 + foot_error**2)
     by_size -= size[track]
     trust = 1 / (1 + (camera.height / 2.6) ** 4)

@@ -44,6 +44,9 @@ class Segments:
         low, high = self.later(start), self.later(end)
         return (window_sums(values, low, high) / (high - low + 1)).astype(np.float32)
 
+    def means(self, values: Shaped[np.ndarray, " tick"]) -> Float[np.ndarray, " segment"]:
+        return np.add.reduceat(values, self.starts, dtype=np.float64) / self.lengths
+
     def nearest(self, valid: Bool[np.ndarray, " tick"]) -> Int[np.ndarray, " tick"]:
         """The index of the segment's last valid tick so far, else of its next one, else of the tick itself."""
         before = np.maximum.accumulate(np.where(valid, self.index, -1))

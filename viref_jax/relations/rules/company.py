@@ -21,7 +21,6 @@ from viref_jax.relations.definition import (
 from viref_jax.relations.motion import RUNNING_SPEED
 from viref_jax.relations.pairs import Pair
 from viref_jax.relations.rules.places import APART
-from viref_jax.relations.surroundings import HEADWAY, LONGEST_HEADWAY, REACH
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND
 
 
@@ -32,22 +31,24 @@ def _in_its_tracks(pair: Pair, aside: float) -> Margin:
     then = b.later(-(lag * TICKS_PER_SECOND).astype(np.int64))
     off_trail = abs(((a.position - then.position) * then.heading.conj()).imag)
     ahead = (pair.offset * (a.heading + b.heading).conj()).real / 2
-    reach = np.clip(0.85 * HEADWAY * pair.speed, pair.by_kind(7.5, 8, REACH), LONGEST_HEADWAY)
+    lead = np.where(pair.same_way > 0, pair.on_way.real, 0)
+    overtakes = any_of(*(below(lead[pair.time.later(seconds)], -1, 0.3) for seconds in (-8, -4, 4, 8)))
     return all_of(
         pair.both_moving,
-        below(abs(np.angle(a.heading * then.heading.conj(), deg=True)), 38, 7),
+        below(abs(np.angle(a.heading * then.heading.conj(), deg=True)), 42, 7),
         below(pair.alignment, pair.by_kind(55, 70, 100), 7),
         above(ahead, np.maximum((a.length + b.length) / 2 + 0.2, 1.2 * off_trail), pair.blur),
-        below(off_trail, aside + 0.05 * np.minimum(pair.distance, 15), 0.25 + 0.3 * pair.error),
-        below(pair.gap, reach, reach / 8),
+        below(off_trail, aside + pair.by_kind(0.06, 0.1, 0.12) * pair.distance, 0.25 + 0.3 * pair.error),
+        below(pair.gap, pair.headway, pair.headway / 8),
+        -overtakes,
     )
 
 
-@relation("following", "following {1}", MOVERS, ANY, measured="{0} m behind", opposite="leading", shortest=1.8)
+@relation("following", "following {1}", MOVERS, ANY, measured="{0} m behind", opposite="leading", shortest=1.2)
 def following(pair: Pair) -> Evidence:
-    """Goes the way the other has just gone, at a like pace: up to 8 m behind on foot, or 3 s behind at speed."""
-    like_pace = below(abs(np.log((pair.a.speed + 0.3) / (pair.b.speed + 0.3))), 0.6, 0.1)
-    return Evidence(all_of(_in_its_tracks(pair, 1.6), like_pace), (pair.gap,))
+    """Goes the way the other has just gone, at a like pace: up to 9 m behind on foot, and 24 m or 4.5 s in traffic."""
+    like_pace = below(abs(np.log((pair.a.speed + 0.3) / (pair.b.speed + 0.3))), pair.by_kind(0.65, 0.9, 1.1), 0.1)
+    return Evidence(all_of(_in_its_tracks(pair, 1.8), like_pace), (pair.gap,))
 
 
 converse("leading", "followed by {1}", "following", "Is followed by the other.", measured="{0} m ahead")
@@ -77,7 +78,7 @@ def side_by_side(pair: Pair) -> Evidence:
     return Evidence(all_of(pair.same_way, abreast, pair.closer_than(1.6, 2, 3), _keep_pace(pair)), (pair.gap,))
 
 
-@relation("together", "together with {1}", ANY, ANY, measured=APART, symmetric=True, at_rest=True, shortest=2.4)
+@relation("together", "together with {1}", ANY, ANY, measured=APART, symmetric=True, at_rest=True, shortest=2.0)
 def together(pair: Pair) -> Evidence:
     """Keep close to each other as companions do, moving or standing."""
     in_file = all_of(pair.same_way, above(abs(pair.on_way.real), pair.by_kind(1.6, 3.5, 9), pair.blur))
@@ -106,9 +107,8 @@ def standing_together(pair: Pair) -> Evidence:
     shortest=1.4,
 )
 def same_direction(pair: Pair) -> Evidence:
-    """Both move, within 10 m or 3 s of each other, and their headings differ by under 40 degrees."""
-    reach = np.clip(0.85 * HEADWAY * pair.speed, REACH - 2, LONGEST_HEADWAY)
-    return Evidence(all_of(pair.same_way, below(pair.gap, reach, pair.blur)), (pair.gap,))
+    """Both move, no farther apart than in following, and their headings differ by under 40 degrees."""
+    return Evidence(all_of(pair.same_way, below(pair.gap, pair.headway, pair.blur)), (pair.gap,))
 
 
 def _join(pair: Pair, sign: int) -> Evidence:

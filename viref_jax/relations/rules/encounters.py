@@ -21,11 +21,11 @@ def _closes_in(pair: Pair, sign: int) -> Evidence:
     margin = all_of(
         a.moving,
         above(closing, np.maximum(0.3, 0.35 * a.speed), 0.1),
-        below(abs(bearing.imag), pair.b.length / 2 + 0.6 * bearing.real, pair.blur),
+        below(abs(bearing.imag), pair.b.length / 2 + 0.8 * bearing.real, pair.blur),
         above(bearing.real, 0, pair.blur),
         above(pair.distance[time.later(-2 * sign)] - pair.distance[time.later(2 * sign)], 1.2 + pair.error, 0.25),
         below(pair.gap, REACH - 2, pair.blur),
-        below(all_of(*soon), pair.by_kind(4, 5, 7), 0.6),
+        below(all_of(*soon), pair.by_kind(5, 7, 9), 0.6),
     )
     # One who goes up to the other and stays is a plainer case than one who goes by.
     return Evidence(margin, (a.speed,), typical=below(soon[-1], 5, 0.9))
@@ -49,24 +49,28 @@ def moving_away_from(pair: Pair) -> Evidence:
 
 def _goes_by(pair: Pair, seconds: float) -> Margin:
     """Within so many seconds each way, b was ahead of a and will be behind it, and a keeps going."""
-    a, time = pair.a, pair.time
-    before, after = ((pair.offset[time.later(shift)] * a.heading.conj()).real for shift in (-seconds, seconds))
+    a = pair.a
+    before, after = ((pair.offset_in(shift) * a.heading.conj()).real for shift in (-seconds, seconds))
     clear = 0.4 + 0.15 * (a.length + pair.b.length)
     return all_of(above(before, clear, pair.blur), below(after, -clear, pair.blur), a.moving)
 
 
 @relation("passing", "passing {1}", MOVERS, ANY, measured=_AT, momentary=True, shortest=0.4)
 def passing(pair: Pair) -> Evidence:
-    """Goes by the other, which may stand or move, within 3 m on foot or 5 m for a vehicle."""
-    keeps_going = all_of(*(pair.a.moving[pair.time.later(seconds)] for seconds in (-1.4, -0.6, 0.6, 1.4)))
+    """Goes by the other, which may stand or move, within 3.5 m between people, or up to 9 m between vehicles."""
+    keeps_going = all_of(*(pair.a.moving[pair.time.later(seconds)] for seconds in (-1.2, -0.6, 0.6, 1.2)))
     goes_by = any_of(_goes_by(pair, 2), all_of(_goes_by(pair, 4), pair.same_way))
-    return Evidence(all_of(goes_by, keeps_going, _abreast(pair, 3, 4, 5)), (pair.gap,))
+    return Evidence(
+        all_of(goes_by, keeps_going, _abreast(pair, 3.5, 7, 9)),
+        (pair.passing_gap,),
+        typical=below(pair.passing_gap, 7, 1.2),
+    )
 
 
 def _abreast(pair: Pair, people: float, mixed: float, vehicles: float) -> Margin:
-    """The gap is under so many metres, give or take what they cover in 0.3 s: fast ones are abreast for no time."""
-    near = pair.closer_than(people, mixed, vehicles)
-    return any_of(near, near[pair.time.later(-0.2)], near[pair.time.later(0.2)])
+    """They go by each other about now, with a gap of under so many metres."""
+    limit = pair.by_kind(people, mixed, vehicles) - np.minimum(0.8 * pair.error, 1) * (pair.vehicles == 0)
+    return below(pair.passing_gap, limit, 0.3 + 0.1 * pair.passing_gap + 0.4 * pair.error)
 
 
 @relation(
@@ -81,18 +85,18 @@ def _abreast(pair: Pair, people: float, mixed: float, vehicles: float) -> Margin
     shortest=0.4,
 )
 def opposite_direction(pair: Pair) -> Evidence:
-    """Both move, in opposite directions, and go by each other within 4 m on foot or 8 m for vehicles."""
+    """Both move, in opposite directions, and go by each other within 4 m on foot or 11 m for vehicles."""
     way = (pair.a.heading - pair.b.heading).conj() / 2
-    before, after = ((pair.offset[pair.time.later(shift)] * way).real for shift in (-2.4, 2.4))
+    before, after = ((pair.offset_in(shift) * way).real for shift in (-2.4, 2.4))
     go_by = all_of(above(before, 0, pair.blur), below(after, 0, pair.blur))
-    return Evidence(all_of(pair.opposite_ways, go_by, _abreast(pair, 4, 5, 8)), (pair.gap,))
+    return Evidence(all_of(pair.opposite_ways, go_by, _abreast(pair, 4, 8, 11)), (pair.passing_gap,))
 
 
 @relation("overtaking", "overtaking {1}", MOVERS, MOVERS, measured=_AT, momentary=True, shortest=0.8)
 def overtaking(pair: Pair) -> Evidence:
     """Comes from behind one that goes the same way, and gets ahead of it."""
     faster = above(pair.a.speed, 1.08 * pair.b.speed + 0.1, 0.08)
-    return Evidence(all_of(pair.same_way, faster, _goes_by(pair, 4), _abreast(pair, 3, 4, 5)), (pair.gap,))
+    return Evidence(all_of(pair.same_way, faster, _goes_by(pair, 4), _abreast(pair, 3, 5, 7)), (pair.passing_gap,))
 
 
 @relation(

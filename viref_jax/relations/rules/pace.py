@@ -16,7 +16,7 @@ from viref_jax.relations.definition import (
     surely,
 )
 from viref_jax.relations.motion import RUNNING_SPEED, Motion
-from viref_jax.tracks.scene import CLASSES
+from viref_jax.tracks.classes import CLASSES
 
 _SPEED = "{0} m/s"
 # Metres a second under which a class is slow, and over which it is fast.
@@ -38,9 +38,9 @@ def standing(it: Motion) -> Evidence:
 
 @relation("parked", "parked", VEHICLES, opposite="driving", at_rest=True, shortest=2.0)
 def parked(it: Motion) -> Evidence:
-    """A vehicle stands all the time that it is seen, for 8 s at the start or end of it, or for a minute."""
+    """A vehicle stands all the time that it is seen, for 5 s at the start or end of it, or for a minute."""
     seconds, open_ends = it.run_lengths(it.still > 0)
-    needed = np.array([60, 8, 1.5], np.float32)[open_ends]
+    needed = np.array([60, 5, 1.5], np.float32)[open_ends]
     return Evidence(all_of(it.still, above(seconds, needed, needed / 4)), typical=2.0 * open_ends)
 
 

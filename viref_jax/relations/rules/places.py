@@ -5,7 +5,6 @@ import numpy as np
 from viref_jax.relations.definition import ANY, Evidence, above, all_of, any_of, below, converse, relation
 from viref_jax.relations.motion import unit
 from viref_jax.relations.pairs import Group, Pair
-from viref_jax.relations.surroundings import HEADWAY, LONGEST_HEADWAY, REACH
 
 APART = "{0} m apart"
 _PLACE = {"needs_motion": False, "at_rest": True}
@@ -13,22 +12,24 @@ _PLACE = {"needs_motion": False, "at_rest": True}
 
 @relation("near", "near {1}", ANY, ANY, measured=APART, opposite="far from", symmetric=True, shortest=0.4, **_PLACE)
 def near(pair: Pair) -> Evidence:
-    """Within 4 m of a person, 5 m between a person and a vehicle, or 7 m between vehicles."""
-    return Evidence(pair.closer_than(4, 5, 7), (pair.gap,), typical=below(pair.gap, 6, 1.2))
+    """Within 5.5 m between people, 8 m between a person and a vehicle, or 10 m between vehicles."""
+    return Evidence(pair.closer_than(5.5, 8, 10), (pair.gap,), typical=below(pair.gap, 7, 1.4))
 
 
-@relation("next to", "next to {1}", ANY, ANY, measured=APART, opposite="far from", symmetric=True, **_PLACE)
+@relation(
+    "next to", "next to {1}", ANY, ANY, measured=APART, opposite="far from", symmetric=True, shortest=0.6, **_PLACE
+)
 def next_to(pair: Pair) -> Evidence:
-    """Within 1.6 m of a person, 2.5 m between a person and a vehicle, or 3 m between vehicles; not in single file."""
+    """Within 2 m between people, 3.5 m between a person and a vehicle, or 4 m between vehicles; not in single file."""
     in_file = all_of(pair.same_way, above(abs(pair.on_way.real), 0.6 + 1.5 * abs(pair.on_way.imag), pair.blur))
     in_file = all_of(in_file, above(pair.gap, 0.5, 0.2))
-    return Evidence(all_of(pair.closer_than(1.6, 2.5, 3), -in_file), (pair.gap,))
+    return Evidence(all_of(pair.closer_than(2, 3.5, 4), -in_file), (pair.gap,), typical=below(pair.gap, 4, 0.7))
 
 
 @relation("far from", "far from {1}", ANY, ANY, measured=APART, opposite="near", symmetric=True, stored=False, **_PLACE)
 def far_from(pair: Pair) -> Evidence:
-    """More than 10 m apart, or 15 m between vehicles."""
-    return Evidence(-pair.closer_than(10, 10, 15), (pair.gap,))
+    """More than 10 m between people, 14 m between a person and a vehicle, or 18 m between vehicles."""
+    return Evidence(-pair.closer_than(10, 14, 18), (pair.gap,))
 
 
 @relation("left of", "to the left of {1}", ANY, ANY, measured=APART, opposite="right of", stored=False, **_PLACE)
@@ -42,23 +43,28 @@ def left_of(pair: Pair) -> Evidence:
 converse("right of", "to the right of {1}", "left of", "Farther right in the picture.")
 
 
-@relation("behind", "behind {1}", ANY, ANY, measured=APART, opposite="in front of", **_PLACE)
+@relation("behind", "behind {1}", ANY, ANY, measured=APART, opposite="in front of", shortest=0.6, **_PLACE)
 def behind(pair: Pair) -> Evidence:
-    """Farther back along their way, if both go or queue the same way. Else farther from the camera, and in line."""
+    """Farther back along their way, if they go or queue in line. Else farther from the camera, and roughly in line."""
     a, b = pair.a, pair.b
-    queueing = (pair.vehicles == 2) & ((a.facing * b.facing.conj()).real > 0.75)
-    share_a_way = (all_of(pair.both_moving, below(pair.alignment, 60, 1)) > 0) | queueing
-    line_of_sight = unit(a.position + b.position + 2j * pair.ground.camera.height * np.sin(pair.ground.camera.pitch))
-    offset = pair.offset * np.where(share_a_way, unit(a.facing + b.facing), -line_of_sight).conj()
-    widths = np.where(
-        share_a_way, a.width + b.width, a.radius(1j * line_of_sight) * 2 + b.radius(1j * line_of_sight) * 2
-    )
+    # A vehicle keeps its front when it stops, but a person who stands may face anywhere.
+    fronts = [role.facing * (role.is_vehicle | (role.moving > 0)) for role in (a, b)]
+    way = fronts[0] + fronts[1]
+    on_way = pair.offset * unit(way).conj()
+    travel = (pair.both_moving > 0) & (pair.alignment < 70)
+    in_line = (abs(way) > 0.95) & (abs(on_way.imag) < (a.width + b.width) / 2 + 0.3 * abs(on_way.real))
+    along_way = travel | in_line & (abs(on_way.real) > abs(on_way.imag))
+
+    camera = pair.ground.camera
+    sight = unit(a.position + b.position + 2j * camera.height * np.sin(camera.pitch))
+    offset = np.where(along_way, on_way, -pair.offset * sight.conj())
+    widths = np.where(along_way, (a.width + b.width) / 2, a.radius(1j * sight) + b.radius(1j * sight))
     margin = all_of(
-        above(offset.real, pair.by_kind(0.6, 1, 1.5), pair.blur),
-        below(abs(offset.imag), widths / 2 + 0.5 + 0.4 * offset.real, pair.blur),
-        below(pair.gap, np.clip(0.85 * HEADWAY * pair.speed * share_a_way, REACH - 2, LONGEST_HEADWAY), pair.blur),
+        above(offset.real, pair.by_kind(0.6, 0.8, 1.2), pair.blur),
+        below(abs(offset.imag), widths + 0.5 + 0.9 * offset.real, pair.blur),
+        below(pair.gap, np.where(travel, pair.headway, pair.by_kind(8.5, 12, 12)), pair.blur),
     )
-    return Evidence(margin, (pair.gap,), typical=below(abs(offset.imag) + pair.gap / 5, 3, 1) + 2 * share_a_way)
+    return Evidence(margin, (pair.gap,), typical=below(abs(offset.imag) + pair.gap / 5, 3, 1) + 2 * travel)
 
 
 converse("in front of", "in front of {1}", "behind", "Ahead along their way, or else nearer to the camera and in line.")

@@ -1,12 +1,14 @@
 """Stopping, parking and boarding."""
 
 import numpy as np
+from jaxtyping import Float
 
 from viref_jax.relations.definition import (
     ANY,
     CARS,
     MOVERS,
     PEOPLE,
+    SURE,
     VEHICLES,
     Evidence,
     Margin,
@@ -17,7 +19,7 @@ from viref_jax.relations.definition import (
     relation,
     surely,
 )
-from viref_jax.relations.pairs import Pair
+from viref_jax.relations.pairs import Pair, Role
 from viref_jax.relations.rules.course import crosses_the_edge
 from viref_jax.relations.rules.places import APART
 from viref_jax.relations.surroundings import is_handed_over
@@ -105,39 +107,58 @@ def pulling_out_beside(pair: Pair) -> Evidence:
 
 def _boards(pair: Pair, sign: int) -> Evidence:
     """Getting in (1), or the same with time reversed (-1)."""
-    person, car, motion = pair.a, pair.b, pair.a.motion
-    end = (motion.time.last if sign > 0 else motion.time.first)[person.index]
-    wait = end - person.index
-    last, car_then = person.later(wait), car.later(wait)
-    spans = pair.ground.trajectories.spans
-    seconds = last.tick / TICKS_PER_SECOND
-    for_good = abs(seconds - spans[person.track, int(sign > 0)]) < 1
-    video_goes_on = abs(seconds - (spans.max() if sign > 0 else spans.min())) > 0.7
+    motion = pair.a.motion
+    wait = (motion.time.last if sign > 0 else motion.time.first)[pair.a.index] - pair.a.index
+    moment = np.flatnonzero((wait == 0) & pair.b.is_vehicle & ~pair.a.is_vehicle)
+    margin = np.full(len(wait), -SURE, np.float32)
+    if len(moment):
+        person, vehicle = (Role(motion, role.index[moment]) for role in pair.roles)
+        margin[moment] = _vanishes_at(person, vehicle, pair.gap[moment], sign)
+    return Evidence(margin[pair.time.later(3 * sign)])
 
-    p, c = last.box, car_then.box
-    overlap = np.clip((p[2:] + c[2:]) / 2 - abs(p[:2] - c[:2]), 0, np.minimum(p[2:], c[2:])).prod(axis=0) / p[2:].prod(
-        axis=0
-    )
-    gap = pair.gap[pair.time.clamp(pair.time.index + wait)]
-    vanishes = all_of(
-        surely((abs(wait) <= 3 * TICKS_PER_SECOND) & (abs(car_then.tick - last.tick) <= TICKS_PER_SECOND)),
-        surely(video_goes_on & car.is_vehicle & ~person.is_vehicle),
-        above((motion.time.last - motion.time.first)[person.index], 1.5 * TICKS_PER_SECOND, 1),
-        above(overlap, 0.15, 0.08),
-        below(gap, 1.5 + last.error, 0.4),
-        any_of(car_then.still, car.later(wait - sign * 2 * TICKS_PER_SECOND).still),
+
+def _vanishes_at(person: Role, vehicle: Role, gap: Float[np.ndarray, " tick"], sign: int) -> Margin:
+    """From the two at the last tick of the person's stretch (1), or the first (-1)."""
+
+    def after(role: Role, seconds: float) -> Role:
+        return role.later(round(sign * seconds * TICKS_PER_SECOND))
+
+    # The vehicle hides the person's legs, so the picture tells more here than the ground.
+    motion, inner, outer = person.motion, person.box, vehicle.box
+    apart = abs(inner[:2] - outer[:2])
+    shared = np.clip((inner[2:] + outer[2:]) / 2 - apart, 0, np.minimum(inner[2:], outer[2:]))
+    overlap = shared.prod(axis=0) / inner[2:].prod(axis=0)
+    possible = all_of(
+        any_of(above(overlap, 0.1, 0.05), below(gap + person.error, 0.8, 0.2)),
+        below(gap, 4 + 2 * person.error, 0.8),
+        surely(abs(after(vehicle, 1).tick - vehicle.tick) == TICKS_PER_SECOND),
+        above(abs(after(person, -3).tick - person.tick), 1.5 * TICKS_PER_SECOND, 1),
+        any_of(*(after(vehicle, seconds).still for seconds in (0, -2, -4))),
         -crosses_the_edge(motion, sign)[person.index],
     )
-    vanishes = all_of(vanishes, np.where(is_handed_over(motion, sign)[person.index], -1.0, 5.0))
 
-    # One who only goes behind a vehicle does not slow down at it, and the vehicle stays.
-    gone = any_of(
-        *(abs(car.later(wait + sign * delay * TICKS_PER_SECOND).position - car_then.position) for delay in (10, 30, 60))
+    # Signs that the tracker did not just lose the person, each from 0 to 1.
+    drives_off = _ramp(
+        any_of(*(abs(after(vehicle, delay).position - vehicle.position) for delay in (10, 30, 60))), 2, 6
     )
-    drives = np.clip(above(gone, 4, 1), -1, 1)
-    slows = np.clip(below(motion.time.mean(motion.speed, *sorted((0, -1.0 * sign)))[end], 0.8, 0.25), -2, 1)
-    support = 1.0 + 1.3 * drives + 0.8 * slows + overlap - gap / 2 - 1.0 * ~for_good
-    return Evidence(all_of(vanishes, support), typical=support)
+    earlier = [after(person, -seconds) for seconds in (1, 2, 4, 7, 12, 20)]
+    came = _ramp(
+        any_of(
+            *(abs(then.box[0] - inner[0]) / then.box[3] + abs(then.box[1] - inner[1]) / then.box[3] for then in earlier)
+        ),
+        0.3,
+        1.5,
+    )
+    sinks = _ramp(1 - inner[3] / any_of(*(then.box[3] for then in earlier[:4])), 0.1, 0.35)
+    slows = _ramp(abs(earlier[0].box[0] - inner[0]) / earlier[0].box[3], 0.6, 0.2)
+    comes_back = abs(person.tick / TICKS_PER_SECOND - motion.ground.trajectories.spans[person.track, int(sign > 0)]) > 1
+    support = 1.5 * drives_off + 1.5 * came + 1.2 * sinks + slows + overlap - gap / 4 - comes_back - 2
+    handed_over = is_handed_over(motion, sign)[person.index]
+    return all_of(2 * possible, support, np.where(handed_over, -1.0, SURE))
+
+
+def _ramp(value: Float[np.ndarray, " tick"], low: float, high: float) -> Float[np.ndarray, " tick"]:
+    return np.clip((value - low) / (high - low), 0, 1)
 
 
 @relation("getting in", "getting into {1}", PEOPLE, CARS, opposite="getting out", **_CHANGE)
