@@ -3,7 +3,7 @@ import io
 import av
 import numpy as np
 import pytest
-from PIL import ImageColor
+from PIL import Image, ImageColor
 
 from viref_jax.errors import InputError
 from viref_jax.render.clips import clip
@@ -37,6 +37,14 @@ def test_a_clip_keeps_time_and_its_boxes_stay_on_their_objects(moment_of, second
         assert extent(picture, 110, "white") == pytest.approx([left, left + 20], abs=2.5)
         assert extent(picture, 110, COLOURS["main"]) == pytest.approx(extent(picture, 110, "white"), abs=2)
         assert extent(picture, 35, COLOURS["context"]) == pytest.approx([200, 230], abs=1.5)
+
+
+def test_a_clip_states_its_colours_and_keeps_them(moment_of, monkeypatch):
+    monkeypatch.setattr("viref_jax.render.clips.film", lambda *_: [Image.new("RGB", (64, 48), (30, 180, 60))])
+    with av.open(io.BytesIO(clip(moment_of(STEADY, 1, 2)))) as container:
+        frame = next(container.decode(video=0))
+    assert frame.colorspace == 1  # BT.709
+    np.testing.assert_allclose(frame.to_ndarray(format="rgb24")[24, 32], (30, 180, 60), atol=5)
 
 
 @pytest.mark.parametrize("video", [True, False])
