@@ -27,7 +27,7 @@ def clip(moment: Moment) -> bytes:
         codec.color_primaries, codec.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
         for number, image in enumerate(film(moment, float(rate), _LONGEST_SIDE)):
             if number == 0:
-                stream.width, stream.height, stream.pix_fmt = *image.size, "yuv420p"
+                codec.width, codec.height, codec.pix_fmt = *image.size, "yuv420p"
             rgb = av.VideoFrame.from_image(image)
             yuv = reformatter.reformat(
                 rgb, format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG

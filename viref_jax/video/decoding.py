@@ -36,7 +36,7 @@ def _frames_from(path: Path, timeline: Timeline, start: int) -> Iterator[tuple[i
     """Numbered frames from keyframe `start`, or from an earlier one."""
     stamps = timeline.stamps
     with opened(path) as (container, stream):
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         packets = packets_of(container, stream, timeline.shifts)
         if stamps is not None and start > 0 and timeline.shifts is not None:
             # A time may occur twice in the file, so pass over packets instead of seeking.

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import av
 import numpy as np
 from av.container import InputContainer
+from av.format import Flags
 from jaxtyping import Bool, Float, Int
 
 from viref_jax.errors import InputError
@@ -70,7 +71,7 @@ def _scan(path: Path, _bytes: int, _changed: int) -> Timeline:
         fields = stream.codec_context.name == "h264" and (first[0].interlaced_frame or 2 * (coded_rate or 0) == fps)
         # AVI keeps no presentation times, so those of reordered frames are FFmpeg's guesses.
         guessed = _is_raw(container) or (container.format.name == "avi" and stream.codec_context.has_b_frames)
-        may_jump = bool(container.format.flags & av.format.Flags.ts_discont.value)
+        may_jump = Flags.ts_discont in Flags(container.format.flags)
 
     if fps and not guessed and first[0].pts is not None and all(packet.pts is not None for packet in packets):
         times, keys = np.array([packet.pts for packet in packets]), np.array([packet.key for packet in packets])
@@ -119,8 +120,7 @@ def _read_packets(
 
 def _is_raw(container: InputContainer) -> bool:
     """Whether it is a bare stream of pictures, whose times FFmpeg makes up at 25 a second."""
-    name, flags = container.format.name, container.format.flags
-    return bool(flags & av.format.Flags.no_timestamps.value) or name.endswith("_pipe")
+    return Flags.no_timestamps in Flags(container.format.flags) or container.format.name.endswith("_pipe")
 
 
 def _stated_rate(container: InputContainer, stream: av.VideoStream) -> float | None:
@@ -166,7 +166,7 @@ def _frame_stamps(
 
 def _decoded_stamps(path: Path, shifts: Int[np.ndarray, " packet"] | None) -> list[int | None]:
     with opened(path) as (container, stream):
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         return [frame.pts for packet in packets_of(container, stream, shifts) for frame in stream.decode(packet)]
 
 
