@@ -66,7 +66,7 @@ class Relation:
 
     def explain(self, measures: Float[np.ndarray, " 2"], seconds: float) -> str:
         """Such as "3 m behind, for 6 s"."""
-        parts = [self.measured.format(*map(_rounded, measures)), "" if self.momentary else f"for {_rounded(seconds)} s"]
+        parts = [self.measured.format(*map(rounded, measures)), "" if self.momentary else f"for {rounded(seconds)} s"]
         return ", ".join(filter(None, parts))
 
 
@@ -114,5 +114,5 @@ def surely(condition: Bool[np.ndarray, " tick"]) -> Margin:
     return condition * np.float32(2 * SURE) - np.float32(SURE)
 
 
-def _rounded(value: float) -> str:
+def rounded(value: float) -> str:
     return f"{value:.0f}" if abs(value) >= 10 else f"{value:.1f}".removesuffix(".0")

@@ -6,22 +6,25 @@ from functools import partial
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from viref_jax.relations.definition import SURE, Evidence, Relation, above, all_of, below
-from viref_jax.relations.events import DOUBTFUL, HOLDS, NO_RELATION, Events
+from viref_jax.relations.definition import Evidence, Relation, above, all_of, below
+from viref_jax.relations.events import HOLDS, Events
+from viref_jax.relations.margins import DOUBTFUL_MARGIN, events_from, events_of
 from viref_jax.relations.motion import Motion
 from viref_jax.relations.pairs import Group, Pair
 from viref_jax.relations.surroundings import near_pairs
 from viref_jax.relations.table import POSITIONS, RELATIONS
 from viref_jax.tracks.ground import Ground
 from viref_jax.tracks.segments import Segments, stretches_of
-from viref_jax.tracks.trajectories import TICKS_PER_SECOND, Trajectories
+from viref_jax.tracks.trajectories import TICKS_PER_SECOND, Trajectories, ticks
 
 _CHUNK_TICKS = 60_000  # of tuples at a time
-_DOUBTFUL_MARGIN = float(np.log(DOUBTFUL / (1 - DOUBTFUL)))
+_MOMENTARY = np.array([*(relation.momentary for relation in RELATIONS.values()), False])  # the last is NO_RELATION
 
 
 def find_events(ground: Ground) -> Events:
     """The events of every stored relation, in the order of the table. Symmetric relations come in both orders."""
+    if ground.joined:
+        return _by_member(find_events(ground.joined[0]), ground, ground.joined[1])
     if not len(ground.stretches.track):
         return Events.empty()
     motion = Motion(ground, ground.stretches)
@@ -29,7 +32,7 @@ def find_events(ground: Ground) -> Events:
     found = [_apply(relation, motion) for relation in stored if relation.arity == 1]
 
     pairs = _overlapping(motion, near_pairs(motion))
-    moves = np.logical_or.reduceat((motion.moving > _DOUBTFUL_MARGIN) & motion.has_speed, motion.time.starts)
+    moves = np.logical_or.reduceat((motion.moving > DOUBTFUL_MARGIN) & motion.has_speed, motion.time.starts)
     for in_motion in (False, True):
         relations = [relation for relation in stored if relation.arity == 2 and (in_motion or relation.at_rest)]
         for chunk in _chunks(motion, pairs[moves[pairs].any(axis=1) == in_motion]):
@@ -51,16 +54,16 @@ def detect(name: str, ground: Ground, tracks: Int[np.ndarray, "n arity"]) -> Eve
     relation = RELATIONS[name]
     if relation.mirrors and relation.converse:
         return _exchanged(detect(relation.converse, ground, tracks[:, ::-1]), name)
-    return _among(ground, tracks, partial(_apply, relation))
+    return among(ground, tracks, partial(_apply, relation))
 
 
 def within(ground: Ground, pairs: Int[np.ndarray, "n 2"], low: float, high: float) -> Events:
     """While the gap between the footprints, which is the first measure, is from `low` to `high` metres."""
 
     def find(pair: Pair) -> Events:
-        return _events(pair, Evidence(_in_range(pair.gap, low, high, pair.blur), (pair.gap,)), 0.0)
+        return events_from(pair, Evidence(in_range(pair.gap, low, high, pair.blur), (pair.gap,)), 0.0)
 
-    return _among(ground, pairs, find)
+    return among(ground, pairs, find)
 
 
 def at_speed(ground: Ground, tracks: Int[np.ndarray, "n ..."], low: float, high: float) -> Events:
@@ -68,10 +71,10 @@ def at_speed(ground: Ground, tracks: Int[np.ndarray, "n ..."], low: float, high:
 
     def find(it: Motion) -> Events:
         speed = it.time.mean(it.speed, -0.6, 0.6)
-        margin = _in_range(speed, low, high, 0.05 + 0.05 * speed + it.speed_error / 2)
-        return _events(it, Evidence(np.where(it.has_speed, margin, -0.5), (speed,)), 0.8)
+        margin = in_range(speed, low, high, 0.05 + 0.05 * speed + it.speed_error / 2)
+        return events_from(it, Evidence(np.where(it.has_speed, margin, -0.5), (speed,)), 0.8)
 
-    return _among(ground, tracks.reshape(-1, 1), find)
+    return among(ground, tracks.reshape(-1, 1), find)
 
 
 def in_view(trajectories: Trajectories) -> Events:
@@ -79,7 +82,29 @@ def in_view(trajectories: Trajectories) -> Events:
     stretches = stretches_of(trajectories)
     spans = np.stack([stretches.first_tick, stretches.first_tick + stretches.lengths - 1]) / TICKS_PER_SECOND
     count = len(stretches.track)
-    return _columns(stretches.track[:, None], spans, np.ones(count), np.zeros((count, 2)))
+    return events_of(stretches.track[:, None], spans, np.ones(count), np.zeros((count, 2)))
+
+
+def _by_member(events: Events, ground: Ground, chain: Int[np.ndarray, " track"]) -> Events:
+    """Events of joined tracks, for the ids that the objects had at the time. A momentary one is not split."""
+    members = np.lexsort((ground.trajectories.spans[:, 0], chain))
+    spans = ticks(ground.trajectories.spans[members]) / TICKS_PER_SECOND
+    bounds = np.searchsorted(chain[members], np.arange(chain.max() + 2))
+    until = np.where(np.diff(chain[members], append=-1) == 0, np.roll(spans[:, 0], -1), np.inf)
+    for role in range(3):
+        chains = events.tracks[:, role]
+        copies = Segments(np.where(chains < 0, 1, np.diff(bounds)[chains]))
+        member, used = copies.spread(bounds[np.maximum(chains, 0)]) + copies.step, copies.spread(chains >= 0)
+        events = events.take(copies.spread(np.arange(len(chains))))
+        middle = (events.start + events.end) / 2
+        start, end = np.maximum(events.start, spans[member, 0]), np.minimum(events.end, spans[member, 1])
+        at_middle = (spans[member, 0] <= middle) & (middle < until[member])
+        kept = np.where(
+            _MOMENTARY[events.relation], at_middle & (start <= end), (start < end) | at_middle & (start == end)
+        )
+        events.tracks[used, role], events.start[used], events.end[used] = members[member[used]], start[used], end[used]
+        events = events.take(kept | ~used)
+    return events
 
 
 def _without_riders(events: Events) -> Events:
@@ -95,14 +120,21 @@ def _without_riders(events: Events) -> Events:
     return events.take(kept)
 
 
-def _in_range(
+def in_range(
     values: Float[np.ndarray, " tick"], low: float, high: float, width: Float[np.ndarray, " tick"]
 ) -> Float[np.ndarray, " tick"]:
     return all_of(above(values, low if low > 0 else -np.inf, width), below(values, high, width))
 
 
-def _among(ground: Ground, tracks: Int[np.ndarray, "n arity"], find: Callable[..., Events]) -> Events:
+def among(ground: Ground, tracks: Int[np.ndarray, "n arity"], find: Callable[..., Events]) -> Events:
     """Calls `find` on the Motion, the Pairs or the Groups of the tuples."""
+    if ground.joined:
+        whole, chain = ground.joined
+        events = _by_member(among(whole, np.unique(chain[tracks], axis=0), find), ground, chain)
+        shape = (len(chain),) * tracks.shape[1]
+        found, asked = (np.ravel_multi_index(tuple(part.T), shape) for part in (events.tracks[:, : len(shape)], tracks))
+        return events.take(np.isin(found, asked))
+
     wanted = np.isin(ground.stretches.track, tracks)
     if not wanted.any():
         return Events.empty()
@@ -141,7 +173,7 @@ def _apply(relation: Relation, subject: Motion | Group) -> Events:
     labels = subject.ground.trajectories.labels
     if not _fit(relation, labels, subject.tracks).any():
         return Events.empty()
-    events = _events(subject, relation.rule(subject), relation.shortest, relation.momentary)
+    events = events_from(subject, relation.rule(subject), relation.shortest, relation.momentary)
     if not len(events.start):
         return events
     events = events.take(_fit(relation, labels, events.tracks))
@@ -157,68 +189,6 @@ def _fit(
 ) -> Bool[np.ndarray, " n"]:
     """Whether each tuple's classes can take the relation's roles."""
     return np.logical_and.reduce([allowed[labels[tracks[:, role]]] for role, allowed in enumerate(relation.allowed)])
-
-
-def _events(subject: Motion | Group, evidence: Evidence, shortest: float, momentary: bool = False) -> Events:
-    """The runs in which the margin holds for `shortest` seconds, and the doubtful runs that contain none of those."""
-    time, margin = subject.time, evidence.margin
-    possible = margin > _DOUBTFUL_MARGIN
-    if not possible.any():
-        return Events.empty()
-    needed = max(round(shortest * TICKS_PER_SECOND), 1)
-
-    holds = margin >= 0
-    first, last = time.runs(holds, TICKS_PER_SECOND)
-    count = _sums(holds, first, last)
-    lasts = (count >= needed) & (count >= 0.5 * (last - first + 1))
-    first, last = first[lasts], last[lasts]
-    outer_first, outer_last = time.runs(possible, TICKS_PER_SECOND)
-    doubtful = np.searchsorted(first, outer_first) == np.searchsorted(first, outer_last, side="right")
-    doubtful &= outer_last - outer_first + 1 >= 0.6 * needed
-    sure = np.arange(len(first) + doubtful.sum()) < len(first)
-    first, last = np.append(first, outer_first[doubtful]), np.append(last, outer_last[doubtful])
-
-    if not len(first):
-        return Events.empty()
-
-    # From here on only the ticks of events are read.
-    runs = Segments(last - first + 1)
-    ticks = runs.spread(first) + runs.step
-
-    level = runs.means(np.clip(margin[ticks], _DOUBTFUL_MARGIN, SURE))
-    strength = np.maximum(level, 0.05)
-    if evidence.typical is not None:
-        strength *= 0.25 + 0.75 * np.clip(runs.means(evidence.typical[ticks]) / SURE, 0, 1)
-    if not momentary:
-        strength *= runs.lengths / (runs.lengths + needed + TICKS_PER_SECOND)
-    strength /= 1 + runs.means(subject.error[ticks]) ** 2 / 4
-    confidence = 1 / (1 + np.exp(-np.where(sure, strength + 0.01, np.minimum(level, 0) * 0.9 - 0.15)))
-
-    measures = np.zeros((len(first), 2))
-    for column, values in enumerate(evidence.measures):
-        measures[:, column] = runs.means(values[ticks])
-    segment = np.searchsorted(time.starts, first, side="right") - 1
-    spans = (np.stack([first, last]) + (subject.first_tick - time.starts)[segment][None]) / TICKS_PER_SECOND
-    return _columns(subject.tracks[segment], spans, confidence, measures)
-
-
-def _sums(
-    holds: Bool[np.ndarray, " tick"], first: Int[np.ndarray, " run"], last: Int[np.ndarray, " run"]
-) -> Int[np.ndarray, " run"]:
-    where = np.flatnonzero(holds)
-    return np.searchsorted(where, last, side="right") - np.searchsorted(where, first)
-
-
-def _columns(
-    tracks: Int[np.ndarray, "event arity"],
-    spans: Float[np.ndarray, "2 event"],
-    confidence: Float[np.ndarray, " event"],
-    measures: Float[np.ndarray, "event 2"],
-) -> Events:
-    padded = np.full((len(tracks), 3), -1, np.int32)
-    padded[:, : tracks.shape[1]] = tracks
-    relation = np.full(len(tracks), NO_RELATION, np.int16)
-    return Events(relation, padded, spans[0], spans[1], confidence.astype(np.float32), measures.astype(np.float32))
 
 
 def _exchanged(events: Events, name: str) -> Events:

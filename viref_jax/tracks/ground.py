@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Complex, Float, Int
 
 from viref_jax.tracks.calibration import SHAPES, STRIDE_SECONDS, UNEVEN_GROUND, Camera, Samples, fit_camera, view
+from viref_jax.tracks.chains import join_broken_tracks
 from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.partial_boxes import extend_past_frame, restore_heights, shortfall
 from viref_jax.tracks.segments import Segments, Stretches, stretches_of, window_sums
@@ -42,9 +43,21 @@ class Ground:
     kinds: Int[np.ndarray, " track"]  # position in CLASSES; a track without a class is a person or a car by its shape
     stretches: Stretches
     camera: Camera
+    # Where the tracker changed an object's id: the ground with such tracks joined, and each track's number in it.
+    joined: "tuple[Ground, Int[np.ndarray, ' track']] | None" = None
 
     @classmethod
     def of(cls, trajectories: Trajectories, motion: CameraMotion | None = None) -> Self:
+        chains = join_broken_tracks(trajectories)
+        if chains is None:
+            return cls._estimate(trajectories, motion)
+        whole, chain = cls._estimate(chains.trajectories, motion), chains.chain
+        by_track = whole.has_speed[chain], whole.footprints[chain], whole.kinds[chain]
+        stretches = stretches_of(trajectories)
+        return cls(trajectories, whole.rows[chains.places], *by_track, stretches, whole.camera, (whole, chain))
+
+    @classmethod
+    def _estimate(cls, trajectories: Trajectories, motion: CameraMotion | None) -> Self:
         stretches = stretches_of(trajectories)
         rows = np.zeros((len(trajectories.rows), 9), np.float32)
         has_speed = np.zeros(len(trajectories.ids), bool)
@@ -93,6 +106,26 @@ class Ground:
         rows = np.take(self.rows, held, axis=0)
         rows[..., SEEN] *= within
         return rows
+
+    def under(self, pixels: Float[np.ndarray, "point 2"]) -> Complex[np.ndarray, " point"]:
+        """The places on the ground, as x + iy, that these points of the picture show. The sky counts as far away."""
+        u, v = self._centred(pixels.T)
+        focal, pitch, height = self.camera
+        drop = np.maximum(focal * np.sin(pitch) + v * np.cos(pitch), 0.005 * focal)
+        return (u + 1j * (focal * np.cos(pitch) - v * np.sin(pitch))) * height / drop
+
+    def foot_points(
+        self, boxes: Float[np.ndarray, "4 box"], tracks: Int[np.ndarray, " box"]
+    ) -> Complex[np.ndarray, " box"]:
+        """`under` the middle of each box's footprint. Boxes are the first four columns of `trajectories.rows`."""
+        video = self.trajectories.videos[0]
+        scaled = np.concatenate([self._centred(boxes[:2]), boxes[2:] / max(video.width, video.height)])
+        seen = view(self.camera, scaled, _SHAPES[self.kinds[tracks]].T)
+        return (seen.across + 1j * seen.ahead) * self.camera.height / seen.drop
+
+    def _centred(self, pixels: Float[np.ndarray, "2 point"]) -> Float[np.ndarray, "2 point"]:
+        frame = np.array([[self.trajectories.videos[0].width], [self.trajectories.videos[0].height]])
+        return (pixels - frame / 2) / frame.max()
 
 
 def _too_short(
