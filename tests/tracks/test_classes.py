@@ -7,6 +7,10 @@ from viref_jax.tracks.class_lists import read_class_names
 from viref_jax.tracks.classes import class_of
 
 
+def test_a_remark_in_brackets_counts_last():
+    assert [class_of(name) for name in ("bus_(vehicle)", "bat_(animal)")] == ["bus", "animal"]
+
+
 def test_a_van_has_one_class_from_a_file_and_from_pixels():
     assert classify(np.array([20.0 * (phrase == "a van") for phrase in BANK])) == class_of("Van") == "car"
 

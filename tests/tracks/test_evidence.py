@@ -90,6 +90,12 @@ def test_a_file_for_each_frame_is_one_video(tmp_path, write, read, listed, row, 
     assert listed(read(tmp_path, columns=columns)) == TRACKS
 
 
+def test_numbered_videos_of_crowds_are_not_taken_for_frames(tmp_path, write):
+    for number in range(3):
+        write(f"MOT20-0{number}.txt", "".join(f"{f},{n},{n},9,9,9\n" for f in (1, 2) for n in range(200)))
+    assert len(find_recordings(Source(tmp_path))) == 3
+
+
 def test_like_files_are_reported_in_one_line(tmp_path, write, caplog):
     caplog.set_level(logging.INFO)
     for number in range(4):

@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from viref_jax.data.expressions import read_expressions
 from viref_jax.errors import InputError
+from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.metadata import read_metadata
-from viref_jax.tracks.scene import CLASSES
 from viref_jax.video.frames import probe, read_frames
 
 SEEDS = {

@@ -15,7 +15,7 @@ VEHICLES = (*MOTOR_VEHICLES, *TWO_WHEELERS)
 _OTHER_NAMES = {
     "unknown": "misc other others ignore ignored undefined nan na none null",
     "person": "people pedestrian human man woman child boy girl player goalkeeper referee worker walker rider adult "
-    "skater",
+    "skater baby",
     "car": "van suv sedan taxi minivan automobile hatchback jeep",
     "truck": "lorry pickup trailer",
     "bus": "buses minibus coach",
@@ -45,7 +45,9 @@ def parse_label(name: str) -> str:
 
 def _known_class(name: str) -> str | None:
     # The last word is the noun of "police car"; "hot dog" and "teddy bear" are COCO's two traps.
-    words = re.findall(r"[a-z]+", name.casefold())
+    # A remark in brackets, as in TAO's "bus_(vehicle)", counts last.
+    noun, _, remark = name.casefold().partition("(")
+    words = re.findall(r"[a-z]+", f"{remark} {noun}")
     if words in (["hot", "dog"], ["teddy", "bear"]):
         return "object"
     spellings = (spelling for word in reversed(words) for spelling in (word, word.removesuffix("s")))

@@ -60,7 +60,7 @@ def holds_tracks(file: Path, columns: Columns) -> bool:
 def may_hold_several(file: Path, columns: Columns) -> bool:
     """Whether the file must be read to learn which videos it holds."""
     head = read_head(file)
-    if json_files.is_json(head) or re.search(r"<project[\s>]", head):
+    if file.suffix.lower() == ".json" or json_files.is_json(head) or re.search(r"<project[\s>]", head):
         return True
     table = None if "\0" in head else _find_table(file, columns)
     return table is not None and named_columns.has_video_column(columns or table.header or ())

@@ -69,21 +69,20 @@ def _change_rate(
 
 
 def _check_step(numbering: Numbering, frames: Int[np.ndarray, " kept"], length: int, origin: str) -> None:
-    """Refuses tracks that end just where they would if only every n-th frame had been tracked and numbered."""
-    if numbering in (Numbering.VIDEO, Numbering.TIME):
-        return
+    """Refuses tracks that end early in the way that they would if only every n-th frame had been numbered."""
     count = int(frames.max()) + 1
-    if count < 5 or count > (length + 1) // 2:
+    if numbering in (Numbering.VIDEO, Numbering.TIME) or not 5 <= count <= (length + 1) // 2:
         return
-    end_together = np.count_nonzero(frames == count - 1) > 1
-    if numbering is Numbering.UNKNOWN and not (end_together and count >= 15):
-        return
-    steps = range(2, 11 if numbering is Numbering.UNKNOWN else 61)
+    # Three signs, of which any two make a refusal and the first or last alone a warning.
+    counts_tracked = numbering is not Numbering.UNKNOWN
+    step = next((n for n in range(2, 61 if counts_tracked else 11) if abs(count * n - length) < n), None)
+    end_together = count >= 15 and bool(np.count_nonzero(frames == count - 1) > 1)
     cover = f"{origin}: the tracks end after {count:,} of the video's {length:,} frames"
-    if step := next((step for step in steps if abs(count * step - length) < step), None):
+    step_text = step or "N"
+    if counts_tracked + bool(step) + end_together >= 2:
         raise InputError(
-            f"{cover}, as if one frame in {step} was tracked; if so, give --frame-step {step}, "
+            f"{cover}; if only one frame in {step_text} was tracked, give --frame-step {step_text}, "
             "and if every frame was, --frame-step 1"
         )
-    if end_together or numbering is not Numbering.UNKNOWN:
+    if counts_tracked or end_together:
         _log.warning("%s; if only one frame in N was tracked, give --frame-step N", cover)

@@ -9,7 +9,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from viref_jax.errors import InputError, some_of
-from viref_jax.tracks.scene import CLASSES, Scene, Track, TrackId
+from viref_jax.tracks.classes import CLASSES
+from viref_jax.tracks.scene import Scene, Track, TrackId
 
 VERSION = 1  # raise it whenever `Trajectories.of` gives other values; stores and indexes then recompute theirs
 TICKS_PER_SECOND = 5

@@ -20,11 +20,12 @@ _MOT = ("frame", "id", "x", "y", "w", "h")
 
 def recognises(heads: Sequence[str]) -> bool:
     """Whether numbered files are frames rather than videos: no id in the second column occurs twice in one."""
-    tables = [rows for head in heads if (rows := [_cells(line) for line in head.splitlines()[:100] if line.strip()])]
-    if not tables or not all(len(row) >= 6 and all(map(is_number, row[1:6])) for rows in tables for row in rows):
+    tables = [rows for head in heads if (rows := [_cells(line) for line in head.splitlines() if line.strip()])]
+    if not tables or not all(len({tuple(row[1:2]) for row in rows}) == len(rows) for rows in tables):
         return False
-    has_fractions = all(re.match(r"-?0?\.", rows[0][4]) for rows in tables)
-    return (len(tables) > 2 or has_fractions) and all(len({row[1] for row in rows}) == len(rows) for rows in tables)
+    if not all(len(row) >= 6 and all(map(is_number, row[1:])) for rows in tables for row in rows):
+        return False
+    return len(tables) > 2 or all(re.match(r"-?0?\.", rows[0][4]) for rows in tables)
 
 
 def read(files: Sequence[Path], columns: Sequence[str] | None = None) -> Boxes:

@@ -55,6 +55,7 @@ def read(table: Table) -> Boxes:
                 f"{table.place(int(np.argmax(texts[1].codes == code)))}: {cell} is no track id; without a header the "
                 f"columns must be {_COLUMNS}, or else name them with --columns"
             )
+    named = [texts[column] for column in worded if column < 8 and any(map(str.isalpha, "".join(texts[column].values)))]
     beside = companions(table.path)
     size, fps = read_sequence_info(beside["seqinfo.ini"]) if "seqinfo.ini" in beside else (None, None)
     boxes = Boxes(
@@ -63,7 +64,7 @@ def read(table: Table) -> Boxes:
         numbers[0],
         texts[1],
         from_corner_and_size(np.column_stack([numbers[column] for column in range(2, 6)])),
-        texts[worded[0]] if worded and worded[0] < 8 else _as_classes(numbers.get(7)),
+        named[0] if named else _as_classes(numbers.get(7)),
         first_frame=1,
         numbering=Numbering.UNKNOWN,
         size=size,

@@ -132,4 +132,7 @@ def read(table: Table, columns: Sequence[str] | None = None) -> dict[str, Boxes]
     if not distinct[0]:
         raise InputError(f"{table.place(int(np.argmin(codes)))}: this row names no video, unlike others; mend it")
     groups = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+    for rows in groups:
+        if len(rows) == 1 and not text["id"].values[text["id"].codes[rows[0]]]:
+            raise InputError(f"{table.place(int(rows[0]))}: this row has no id and a video of its own; delete it")
     return {str(name): part(rows) for name, rows in zip(distinct, groups, strict=True)}
