@@ -69,13 +69,15 @@ def check(workload: Workload) -> dict[str, float]:
     """On the shortest and the middle one of the test pairs, so that padding takes part."""
     order = workload.pairs(workload.test.pairs, width=1).lengths.argsort(kind="stable")
     examples = workload.test.take(order[[0, len(order) // 2]])
-    network = random_network(workload.shape)
+    network = random_network(workload.architecture)
     return agreement.differences(network, workload.pairs(examples.pairs), workload.sentences(examples))
 
 
 def check_bfloat16(workload: Workload) -> dict[str, float]:
     pairs, examples = protocol(workload, 1).questions[-1]
-    return agreement.rounding(random_network(workload.shape), workload.pairs(pairs), workload.sentences(examples))
+    return agreement.rounding(
+        random_network(workload.architecture), workload.pairs(pairs), workload.sentences(examples)
+    )
 
 
 def race(workload: Workload, job: Job, sides: list[str], device: str) -> Figures:

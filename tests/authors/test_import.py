@@ -78,7 +78,7 @@ def test_the_papers_configs_read_imported_features(authors_root, imported, kind)
     }
     config = load_config(kind, settings)
     ours, theirs = set_up(config, Data(config, imported / "unused").prepare()).model, load_model(imported / kind)
-    assert ours.network.shape == dataclasses.replace(theirs.network.shape, first_pass_softmax=True)
+    assert ours.network.architecture == dataclasses.replace(theirs.network.architecture, first_pass_softmax=True)
     assert (ours.streams, ours.backbones) == (theirs.streams, theirs.backbones)
     assert (ours.network.word_vectors[...] == theirs.network.word_vectors[...]).all()
 

@@ -45,7 +45,7 @@ def test_one_object_has_a_picture_but_no_attention(tmp_path, capsys, source):
 def test_a_model_without_attention_says_so(tmp_path, monkeypatch):
     said = []
     monkeypatch.setattr("viref_jax.commands.pictures._log.warning", lambda text, *values: said.append(text % values))
-    model = SimpleNamespace(network=SimpleNamespace(shape=Architecture(kind="viref_a")))
+    model = SimpleNamespace(network=SimpleNamespace(architecture=Architecture(kind="viref_a")))
     options = argparse.Namespace(pictures=None, clips=None, attention=tmp_path)
     write_pictures(options, model, "a car near a car", [Match("clip", 1, 2, 0, 0, 1, True)], lambda name: None)
     assert "viref_a" in said[0]

@@ -3,9 +3,8 @@ import itertools
 import numpy as np
 import pytest
 
-from tests.models.tiny import plain_scores, random_pairs, tiny_network
+from tests.models.tiny import joint_scores, plain_scores, random_pairs, tiny_network
 from viref_jax.inference.beam import beam_search
-from viref_jax.inference.scoring import score
 from viref_jax.language.vocabulary import END, SPECIALS, START
 
 SPOKEN = np.arange(16) >= len(SPECIALS)
@@ -44,9 +43,9 @@ def narrow_beam(network, batch, beams, longest, bonus):
     growing, finished = [(START,)], []
     for _ in range(longest):
         longer = [(*tokens, word) for tokens in growing for word in np.flatnonzero(SPOKEN).tolist()]
-        growing = [longer[n] for n in np.argsort(-score(network, batch, longer)[:, 0])[:beams]]
+        growing = [longer[n] for n in np.argsort(-joint_scores(network, batch, longer)[:, 0])[:beams]]
         finished += [(*tokens, END) for tokens in growing]
-    merit = score(network, batch, finished)[:, 0] + bonus * np.array([len(tokens) for tokens in finished])
+    merit = joint_scores(network, batch, finished)[:, 0] + bonus * np.array([len(tokens) for tokens in finished])
     return [finished[n] for n in np.argsort(-merit)[:beams]]
 
 
@@ -58,6 +57,6 @@ def test_a_narrow_beam_says_only_words_and_scores_as_the_scorer_does(network, bo
     assert counts.min() >= 1
     np.testing.assert_array_equal(SPOKEN[found.words], np.arange(6) < counts[..., None])
     sentences = [tokens_of(said) for said in found.words.reshape(-1, 6)]
-    scores = score(network, batch, sentences).reshape(70, 3, 70)
+    scores = joint_scores(network, batch, sentences).reshape(70, 3, 70)
     np.testing.assert_allclose(found.scores, scores[np.arange(70), :, np.arange(70)], rtol=2e-5)
     assert sentences[:3] == narrow_beam(network, batch, 3, 6, bonus)

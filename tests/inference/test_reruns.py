@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from tests.models.tiny import plain_scores, random_pairs, tiny_network
+from tests.models.tiny import joint_scores, plain_scores, random_pairs, tiny_network
 from viref_jax.inference import reruns, scoring, tiles
 from viref_jax.inference.beam import beam_search
-from viref_jax.inference.scoring import score
 from viref_jax.language.vocabulary import END, SPECIALS, START
 
 
@@ -26,7 +25,9 @@ def test_reruns_by_columns_score_as_each_sentence_does_alone(network, monkeypatc
     random = np.random.default_rng(0)
     batch = random_pairs(random.integers(1, 7, 21), 6, 9)
     sentences = [(START, *random.integers(4, 8, words).tolist(), END) for words in range(12)]
-    np.testing.assert_allclose(score(network, batch, sentences), plain_scores(network, batch, sentences), rtol=2e-5)
+    np.testing.assert_allclose(
+        joint_scores(network, batch, sentences), plain_scores(network, batch, sentences), rtol=2e-5
+    )
 
 
 @pytest.mark.parametrize("bonus", [0.0, 1.5])
@@ -45,7 +46,9 @@ def test_long_pairs_take_a_few_words_at_a_time_and_score_the_same(network, monke
     monkeypatch.setattr(reruns, "is_small", lambda _: True)
     monkeypatch.setattr(reruns, "_GATES", 3 * 8 * 5 * 32)
     monkeypatch.setattr(scoring, "is_small", lambda _: False)
-    np.testing.assert_allclose(score(network, batch, sentences), plain_scores(network, batch, sentences), rtol=2e-5)
+    np.testing.assert_allclose(
+        joint_scores(network, batch, sentences), plain_scores(network, batch, sentences), rtol=2e-5
+    )
 
 
 @pytest.mark.parametrize("threads", [1, 3, 8])
@@ -53,4 +56,6 @@ def test_tiles_for_any_number_of_threads_give_each_pair_its_own_score(network, m
     count_as_large(monkeypatch, network)
     monkeypatch.setattr(tiles, "_THREADS", threads)
     batch, sentences = random_pairs(np.random.default_rng(0).integers(1, 7, 45), 6, 9), [(START, 4, 5, 6, END)]
-    np.testing.assert_allclose(score(network, batch, sentences), plain_scores(network, batch, sentences), rtol=2e-5)
+    np.testing.assert_allclose(
+        joint_scores(network, batch, sentences), plain_scores(network, batch, sentences), rtol=2e-5
+    )

@@ -6,6 +6,7 @@ import numpy as np
 from flax import nnx
 
 from viref_jax.features.streams import PairBatch, Stream
+from viref_jax.inference.scoring import score
 from viref_jax.models.network import Architecture
 from viref_jax.models.viref import build
 
@@ -33,6 +34,11 @@ def random_pairs(lengths, time, rows=None, seed=0):
         for width in WIDTHS
     ]
     return PairBatch(tuple(streams), np.array(lengths, np.int32))
+
+
+def joint_scores(network, batch, sentences):
+    likelihoods, priors = score(network, batch, sentences)
+    return likelihoods + priors
 
 
 def padded(sentences):

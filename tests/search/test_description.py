@@ -6,7 +6,7 @@ from viref_jax.data.phrases import parse
 from viref_jax.errors import InputError
 from viref_jax.features.streams import Features
 from viref_jax.features.windows import Windows, cut, overlapping_pairs
-from viref_jax.inference.scorer import log_likelihoods, log_priors, pool, score_pairs
+from viref_jax.inference.scorer import Scorer, pool
 from viref_jax.models.folder import load_model
 from viref_jax.search.description import describe
 
@@ -33,7 +33,12 @@ def test_a_description_names_no_looks_and_leads_back_to_its_pair(model, main, co
     assert (best.context, parsed.unseen) == (context, ())
     assert (parsed.main.noun, parsed.context.noun) == tuple("car" if id_ == 3 else "person" for id_ in (main, context))
     pairs = overlapping_pairs(STREET.trajectories, 0)
-    assert pairs[score_pairs(model, STREET, pairs, [best.text])[0].argmax()].tolist() == [main - 1, context - 1]
+    assert pairs[
+        Scorer(model, STREET)
+        .score([best.text], cut(STREET.trajectories, pairs, model.sampling))
+        .pair_joint()[0]
+        .argmax()
+    ].tolist() == [main - 1, context - 1]
 
 
 def test_looks_take_the_place_of_the_plain_nouns(model):
@@ -63,10 +68,11 @@ def test_more_windows_of_the_same_do_not_raise_a_pairs_score():
 
 def test_the_papers_score_is_the_whole_one_less_the_prior(model):
     pairs, texts = overlapping_pairs(STREET.trajectories, 0), ["a person following a person"]
-    priors = log_priors(model, STREET, cut(STREET.trajectories, pairs, model.sampling))
+    scorer = Scorer(model, STREET)
+    priors = scorer.encode(scorer.windows(pairs)).log_priors
     assert priors.min() < -1
-    expected = score_pairs(model, STREET, pairs, texts) - priors[None]
-    np.testing.assert_allclose(log_likelihoods(model, STREET, pairs, texts), expected, atol=1e-4)
+    expected = scorer.score(texts, scorer.windows(pairs)).pair_joint() - priors[None]
+    np.testing.assert_allclose(scorer.score(texts, scorer.windows(pairs)).pair_likelihoods(), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("label", ["person", "animal"])

@@ -10,7 +10,7 @@ from tests.street import CAR, STREET
 from viref_jax.errors import InputError
 from viref_jax.features.streams import Features
 from viref_jax.index.footage import Footage
-from viref_jax.inference.scorer import score_pairs
+from viref_jax.inference.scorer import Scorer
 from viref_jax.search.engine import catalogue_of, find
 
 HOUR = 3600
@@ -72,7 +72,10 @@ def test_only_a_sentence_that_says_far_lets_a_pair_be_far_apart_for_free(model):
     footage = footage_of(line(1, 0, 6, (500, 300)), line(2, 0, 6, (410, 600), (30, 0)))
     for sentence, cost in {"a person near a person": np.log(101), "a person far from a person": 0}.items():
         best = find(model, sentence, [footage], 1).matches[0]
-        unweighted = score_pairs(model, footage.features, np.array([[best.main - 1, best.context - 1]]), [sentence])
+        scorer = Scorer(model, footage.features)
+        unweighted = scorer.score(
+            [sentence], scorer.windows(np.array([[best.main - 1, best.context - 1]]))
+        ).pair_joint()
         assert best.score == pytest.approx(unweighted.item() - cost, abs=0.01)
 
 

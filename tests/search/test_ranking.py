@@ -11,7 +11,7 @@ from viref_jax.features.streams import Features
 from viref_jax.features.windows import cut
 from viref_jax.index.catalogue import Catalogue
 from viref_jax.index.footage import Footage
-from viref_jax.inference.scorer import score_windows
+from viref_jax.inference.scorer import Scorer
 from viref_jax.search.engine import search_catalogue
 from viref_jax.search.estimate import Estimate
 from viref_jax.search.ranking import Ranking
@@ -47,7 +47,9 @@ def truth(request, model, videos):
     for footage in videos:
         pairs = list(itertools.permutations(range(request.param, len(footage.features.trajectories.ids), 2), 2))
         windows = cut(footage.features.trajectories, np.array(pairs), model.sampling)
-        chances = np.exp(score_windows(model, footage.features, windows, [sentence])[0]) / (1 + windows.distance**2)
+        chances = np.exp(Scorer(model, footage.features).score([sentence], windows).joint()[0]) / (
+            1 + windows.distance**2
+        )
         means = np.bincount(windows.pair, chances) / np.bincount(windows.pair)
         scores |= {(footage.name, *pair): score for pair, score in zip(pairs, np.log(means), strict=True)}
     return sentence, dict(sorted(scores.items(), key=lambda item: -item[1]))

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
 
+from tests.models.tiny import joint_scores
 from viref_jax.errors import InputError
 from viref_jax.features.streams import PairBatch, Stream
-from viref_jax.inference.scoring import score
 from viref_jax.language.vocabulary import Vocabulary
 from viref_jax.models.folder import Model, save_model
 from viref_jax.models.network import Architecture
@@ -29,7 +29,7 @@ def model(seed):
 def choices(network):
     """By the scorer that searches use: the two described pairs' likelihoods, and all three pairs' whole scores."""
     pairs = PairBatch((Stream(SAMPLES[:3].reshape(6, 3), np.arange(6).reshape(3, 2)),), np.full(3, 2))
-    whole = score(network, pairs, [SENTENCE])[0]
+    whole = joint_scores(network, pairs, [SENTENCE])[0]
     priors = network.encode(network.project([SAMPLES[:3]]), np.full(3, 2)).log_prior
     return (whole - priors)[:2], whole
 

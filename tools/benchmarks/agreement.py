@@ -9,13 +9,13 @@ from tools.benchmarks.sides import BaselineA, BaselineB, Ours
 from tools.benchmarks.workload import set_clocks, wire_clock
 from viref_jax.features.streams import PairBatch
 from viref_jax.language.vocabulary import END, START, Tokens
-from viref_jax.models.viref import Viref
+from viref_jax.models.viref import VirefNetwork
 from viref_jax.training.batches import Batch
 
 TOLERANCE = 1e-3  # in a sentence's log-probability
 
 
-def differences(network: Viref, batch: PairBatch, sentences: Sequence[Tokens]) -> dict[str, float]:
+def differences(network: VirefNetwork, batch: PairBatch, sentences: Sequence[Tokens]) -> dict[str, float]:
     """The largest differences from our results, given one sentence for each pair. This rewires the network.
 
     Baseline A masks nothing, so here it gets the true lengths.
@@ -45,7 +45,7 @@ def differences(network: Viref, batch: PairBatch, sentences: Sequence[Tokens]) -
     return {name: float(np.abs(difference).max()) for name, difference in found.items()}
 
 
-def rounding(network: Viref, batch: PairBatch, sentences: Sequence[Tokens]) -> dict[str, float]:
+def rounding(network: VirefNetwork, batch: PairBatch, sentences: Sequence[Tokens]) -> dict[str, float]:
     """What bfloat16 does to the scores, and how often a sentence still picks the same pair."""
     exact, rounded = (Ours(network, precision).score(batch, sentences) for precision in ("float32", "bfloat16"))
     return {

@@ -24,16 +24,16 @@ def matrix_rate(device: str) -> float:
 
 
 def operations(
-    shape: Architecture, samples: Int[np.ndarray, " pair"], reruns: Int[np.ndarray, " pair"] | int, rows: float
+    architecture: Architecture, samples: Int[np.ndarray, " pair"], reruns: Int[np.ndarray, " pair"] | int, rows: float
 ) -> float:
     """Of VIREF, two for each multiply-add: `rows` projections, a first pass, and each pair's decoder steps."""
-    hidden, streams = shape.hidden, len(shape.widths)
-    stack = (2 * shape.layers - 1) * hidden * 4 * hidden
+    hidden, streams = architecture.hidden, len(architecture.widths)
+    stack = (2 * architecture.layers - 1) * hidden * 4 * hidden
     fan = hidden * hidden + hidden // 2 * (hidden + streams)
-    wen = (shape.layers + 1) * hidden * 2 * hidden + 2 * hidden * hidden + hidden * shape.words
+    wen = (architecture.layers + 1) * hidden * 2 * hidden + 2 * hidden * hidden + hidden * architecture.words
     encoder = np.sum(samples * (1.0 + reruns)) * (stack + streams * 4 * hidden)
     decoder = np.sum(np.broadcast_to(reruns, samples.shape), dtype=float) * (stack + fan + wen)
-    return 2 * float(encoder + decoder + rows * shape.widths[0] * 4 * hidden)
+    return 2 * float(encoder + decoder + rows * architecture.widths[0] * 4 * hidden)
 
 
 def distinct_rows(batch: PairBatch) -> int:
@@ -41,14 +41,14 @@ def distinct_rows(batch: PairBatch) -> int:
     return sum(len(stream.table) - 1 for stream in batch.streams)
 
 
-def scoring_operations(shape: Architecture, batch: PairBatch, sentences: Sequence[Tokens]) -> float:
+def scoring_operations(architecture: Architecture, batch: PairBatch, sentences: Sequence[Tokens]) -> float:
     prefixes = {tokens[:end] for tokens in sentences for end in range(1, len(tokens))}
-    return operations(shape, batch.lengths, len(prefixes), distinct_rows(batch))
+    return operations(architecture, batch.lengths, len(prefixes), distinct_rows(batch))
 
 
 def training_operations(
-    shape: Architecture, samples: Int[np.ndarray, " example"], words: Int[np.ndarray, " example"]
+    architecture: Architecture, samples: Int[np.ndarray, " example"], words: Int[np.ndarray, " example"]
 ) -> float:
     """A product has two gradients, but features need none. Examples are taken to share no rows."""
-    rows = len(shape.widths) * int(samples.sum())
-    return 2 * operations(shape, samples, words, rows) + operations(shape, samples, words, 0)
+    rows = len(architecture.widths) * int(samples.sum())
+    return 2 * operations(architecture, samples, words, rows) + operations(architecture, samples, words, 0)

@@ -40,7 +40,7 @@ def rank(workload: Workload, effort: float) -> Job:
         batch = workload.pairs(video.pairs, width=1)
         for number, tokens in enumerate(workload.sentences(video.examples)):
             questions.append(Question(video.pairs, video.examples.take([number])))
-            work.append(scoring_operations(workload.shape, batch, [tokens]))
+            work.append(scoring_operations(workload.architecture, batch, [tokens]))
     chosen, pairs = _spread(np.array(work), 12 * effort), np.mean([len(question.pairs) for question in questions])
     title = f"rank a video's pairs for one sentence ({pairs:.0f} on average)"
     return Job("score", title, pairs, np.mean(work), np.take(work, chosen).sum(), tuple(questions[n] for n in chosen))
@@ -51,7 +51,7 @@ def protocol(workload: Workload, effort: float) -> Job:
     videos = _videos(workload)
     work = np.array(
         [
-            scoring_operations(workload.shape, workload.pairs(pairs, width=1), workload.sentences(examples))
+            scoring_operations(workload.architecture, workload.pairs(pairs, width=1), workload.sentences(examples))
             for pairs, examples in videos
         ]
     )
@@ -66,7 +66,7 @@ def train(workload: Workload, effort: float) -> Job:
     batches = workload.batches(RandomStore(workload.trajectories, 1), streams=())
     epoch = [batches(step) for step in range(batches.per_epoch)]
     sizes = [(batch.lengths[:, 0], np.count_nonzero(batch.tokens[:, 1:], axis=1)) for batch in epoch]
-    work = np.array([training_operations(workload.shape, *size) for size in sizes])
+    work = np.array([training_operations(workload.architecture, *size) for size in sizes])
     largest = np.argmax([batch.lengths.max() for batch in epoch])
     chosen, title = _spread(work, 12 * effort), f"a training epoch ({len(epoch)} batches of 10)"
     return Job("train", title, len(epoch), work.sum(), work[chosen].sum(), (), tuple(chosen), int(largest))
@@ -79,7 +79,7 @@ def describe(workload: Workload, effort: float) -> Job:
 
     def work(examples: Examples) -> float:
         batch = workload.pairs(examples.pairs, width=1)
-        return operations(workload.shape, batch.lengths, 1 + BEAMS * word_counts(examples), distinct_rows(batch))
+        return operations(workload.architecture, batch.lengths, 1 + BEAMS * word_counts(examples), distinct_rows(batch))
 
     title = f"describe {len(examples.texts)} pairs with beam {BEAMS}"
     return Job("describe", title, len(examples.texts), work(examples), work(sample), (Question(sample.pairs, sample),))

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from viref_jax.language.vocabulary import END, NIL, START
 from viref_jax.models.layers import LSTM, Perceptron
-from viref_jax.models.viref import Viref
+from viref_jax.models.viref import VirefNetwork
 
 SAMPLES, WORDS = 42, 26  # what the authors pad every pair and sentence to
 
@@ -20,9 +20,9 @@ Memory = tuple[Float[Tensor, "layer batch hidden"], Float[Tensor, "layer batch h
 class Published(nn.Module):
     """Holds a copy of a network's weights. Like the authors' code, it masks no samples."""
 
-    def __init__(self, network: Viref) -> None:
+    def __init__(self, network: VirefNetwork) -> None:
         super().__init__()
-        self.widths = network.shape.widths
+        self.widths = network.architecture.widths
         self.encoder = _lstm(network.projections, network.encoder.lstm)
         self.decoder = _lstm([network.word_projection], network.decoder)
         self.fan, self.wen = _perceptron(network.fan), _perceptron(network.wen)

@@ -25,7 +25,7 @@ from viref_jax.features.streams import Features
 from viref_jax.index.catalogue import Catalogue
 from viref_jax.index.columns import map_catalogue, write_catalogue
 from viref_jax.index.reader import Index
-from viref_jax.inference.scorer import pool, score_windows, words_of
+from viref_jax.inference.scorer import Scorer, words_of
 from viref_jax.models.folder import SHIPPED, Model, load_model
 from viref_jax.runtime.allocator import reuse_freed_memory
 from viref_jax.search.engine import search_catalogue
@@ -42,7 +42,7 @@ def score_all(model: Model, catalogue: Catalogue, sentence: str) -> int:
     """What a search without bounds or estimates does, given the windows. Returns the number of pairs."""
     pairs = np.flatnonzero(np.not_equal(*catalogue.candidates.pairs.T))
     windows, _ = catalogue.windows(pairs)
-    return pool(score_windows(model, Features(catalogue.trajectories), windows, [sentence]), windows).size
+    return Scorer(model, Features(catalogue.trajectories)).score([sentence], windows).pair_joint().size
 
 
 def search(model: Model, catalogue: Catalogue, sentences: list[str]) -> dict[str, Any]:

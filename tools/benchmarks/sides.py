@@ -18,7 +18,7 @@ from viref_jax.inference.beam import Sentences, beam_search
 from viref_jax.inference.scoring import score
 from viref_jax.language.vocabulary import SPECIALS, START, Tokens
 from viref_jax.models.network import Network
-from viref_jax.models.viref import Viref
+from viref_jax.models.viref import VirefNetwork
 from viref_jax.training.batches import Batch
 from viref_jax.training.losses import Objective
 from viref_jax.training.step import Optimiser, Trainer, TrainState
@@ -42,10 +42,10 @@ class Ours:
         return PairBatch(tuple(streams), batch.lengths)
 
     def score(self, batch: PairBatch, sentences: Sequence[Tokens]) -> Float[np.ndarray, "sentence pair"]:
-        return score(self._rounded, self._round(batch), sentences)
+        return score(self._rounded, self._round(batch), sentences)[0]
 
     def search(self, batch: PairBatch, longest: int = LONGEST) -> Sentences:
-        spoken = np.arange(self._network.shape.words) >= len(SPECIALS)
+        spoken = np.arange(self._network.architecture.words) >= len(SPECIALS)
         return beam_search(self._rounded, self._round(batch), START, spoken, BEAMS, longest)
 
     def describe(self, batch: PairBatch) -> Float[np.ndarray, "pair beam"]:
@@ -64,7 +64,7 @@ class Ours:
 
 
 class BaselineA:
-    def __init__(self, network: Viref) -> None:
+    def __init__(self, network: VirefNetwork) -> None:
         self.device = torch_device()
         self.model = Published(network).to(self.device).eval()
         self._adam = torch.optim.Adam(self.model.parameters(), Optimiser.learning_rate)
@@ -96,7 +96,7 @@ class BaselineA:
 
 
 class BaselineB:
-    def __init__(self, network: Viref) -> None:
+    def __init__(self, network: VirefNetwork) -> None:
         self.model = Factored(Published(network)).to(torch_device()).eval()
         self._adam = torch.optim.Adam(self.model.parameters(), Optimiser.learning_rate, fused=True)
 

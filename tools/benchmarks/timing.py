@@ -22,7 +22,7 @@ from tools.benchmarks.workload import RandomStore, Workload, random_network, set
 from viref_jax.features.store import Store
 from viref_jax.features.streams import PairBatch, Stream
 from viref_jax.language.vocabulary import END, NIL, START
-from viref_jax.models.viref import KINDS, Viref, count_parameters
+from viref_jax.models.viref import KINDS, VirefNetwork, count_parameters
 from viref_jax.runtime.prefetch import prefetch
 from viref_jax.training.batches import Batching
 
@@ -39,8 +39,8 @@ class Stopwatch:
     @classmethod
     def set_up(cls, workload: Workload, job: Job, side: str, scratch: Path) -> float:
         """`side` is "A", "A+", "B", or for this package "float32" or "bfloat16"."""
-        network = random_network(workload.shape)
-        assert isinstance(network, Viref)
+        network = random_network(workload.architecture)
+        assert isinstance(network, VirefNetwork)
         if job.kind == "describe":
             wire_clock(network)
         if side.startswith("A"):
@@ -69,8 +69,8 @@ def table_5(workload: Workload) -> dict[str, Figures]:
     for kind in KINDS:
         batch = means if kind == "viref_e" else pair
         widths = tuple(stream.table.shape[1] for stream in batch.streams)
-        network = random_network(dataclasses.replace(workload.shape, kind=kind, widths=widths))
-        head = network.wen.layers[-1] if isinstance(network, Viref) else network.head
+        network = random_network(dataclasses.replace(workload.architecture, kind=kind, widths=widths))
+        head = network.wen.layers[-1] if isinstance(network, VirefNetwork) else network.head
         head.bias[...] = head.bias[...].at[END].set(-1e4)  # so that the search goes on until `words`
         ours = Ours(network)
         figures[kind] = {
@@ -91,7 +91,7 @@ def _inference(workload: Workload, job: Job, side: Ours | BaselineB) -> Callable
 
 def _training(workload: Workload, job: Job, side: Ours | BaselineB, scratch: Path) -> Callable[[], object]:
     """Reads TFRecords past an empty cache, as a first epoch does. Without their library, features stay in memory."""
-    source = RandomStore(workload.trajectories, workload.shape.widths[0])
+    source = RandomStore(workload.trajectories, workload.architecture.widths[0])
     batches = workload.batches(source)
     for step in job.steps:
         batches(step)

@@ -19,7 +19,7 @@ from viref_jax.features.streams import Features, PairBatch, Stream
 from viref_jax.features.windows import Pairs, Sampling, cut
 from viref_jax.language.vocabulary import END, Tokens, Vocabulary, split
 from viref_jax.models.network import Architecture, Network
-from viref_jax.models.viref import Viref, build
+from viref_jax.models.viref import VirefNetwork, build
 from viref_jax.tracks.scene import sample_period
 from viref_jax.tracks.source import Source, find_recordings
 from viref_jax.tracks.trajectories import Trajectories
@@ -30,7 +30,7 @@ _TICK = 1 / 32  # of the decoder's clock, per word
 
 
 class Workload(NamedTuple):
-    shape: Architecture
+    architecture: Architecture
     trajectories: Trajectories
     vocabulary: Vocabulary
     train: Examples
@@ -55,7 +55,7 @@ class Workload(NamedTuple):
 
     def pairs(self, pairs: Pairs, width: int | None = None) -> PairBatch:
         features = Features(
-            self.trajectories, cast(Store, RandomStore(self.trajectories, width or self.shape.widths[0]))
+            self.trajectories, cast(Store, RandomStore(self.trajectories, width or self.architecture.widths[0]))
         )
         return features.read(STREAMS, cut(self.trajectories, pairs, Sampling()), Sampling())
 
@@ -99,9 +99,9 @@ class RandomStore:
             writer.write(entry, [Record(*key, series) for key, series in asked.items()])
 
 
-def random_network(shape: Architecture) -> Network:
+def random_network(architecture: Architecture) -> Network:
     """Weights large enough that the samples reach the top layer, so that a wrong rerun changes the scores."""
-    network, random = nnx.eval_shape(lambda: build(shape)), np.random.default_rng(0)
+    network, random = nnx.eval_shape(lambda: build(architecture)), np.random.default_rng(0)
     for path, variable in nnx.to_flat_state(nnx.state(network)):
         scale = 2 / variable.shape[0] ** 0.5 if path[-1] == "kernel" else 0.3
         values = random.standard_normal(variable.shape, np.float32) * np.float32(scale)
@@ -109,7 +109,7 @@ def random_network(shape: Architecture) -> Network:
     return network
 
 
-def wire_clock(network: Viref) -> None:
+def wire_clock(network: VirefNetwork) -> None:
     """Random weights never choose to end a sentence, so the first unit of every layer becomes a clock that does.
 
     The encoder reads the number of words from the last stream's first feature, which `set_clocks` writes. The
@@ -124,7 +124,7 @@ def wire_clock(network: Viref) -> None:
         if layer.bias is not None:
             layer.bias[...] = layer.bias[...].at[np.array(columns)].set(np.array(bias, np.float32))
 
-    gates, sure = range(0, 4 * network.shape.hidden, network.shape.hidden), 30.0
+    gates, sure = range(0, 4 * network.architecture.hidden, network.architecture.hidden), 30.0
     for projection in (*network.projections[:-1], network.word_projection):
         rewire(projection, gates)
     rewire(network.projections[-1], gates, gain=1 / float(jax.nn.softmax(network.first_attention[...])[-1]))
@@ -137,7 +137,7 @@ def wire_clock(network: Viref) -> None:
     rewire(network.wen.layers[-1], [END], [-200], gain=400)
     # Nothing else may hear the alarm, which the clock sounds in WEN's first units.
     last = network.wen.layers[-1].kernel
-    last[...] = last[...].at[0].set(np.where(np.arange(network.shape.words) == END, last[0], 0))
+    last[...] = last[...].at[0].set(np.where(np.arange(network.architecture.words) == END, last[0], 0))
 
 
 def set_clocks(batch: PairBatch, words: Int[np.ndarray, " pair"]) -> PairBatch:

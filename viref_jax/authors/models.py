@@ -112,7 +112,7 @@ def _lstm(theirs: Tensors, their: str, our: str) -> Tensors:
 
 def _network(kind: str, weights: Tensors) -> Network:
     words, word_size = weights["word_vectors"].shape
-    shape = Architecture(
+    architecture = Architecture(
         kind,
         widths=tuple(len(weights[name]) for name in weights if name.startswith("projections.")),
         words=words,
@@ -121,7 +121,7 @@ def _network(kind: str, weights: Tensors) -> Network:
         layers=sum(name.startswith("decoder.") and name.endswith(".bias") for name in weights),
         first_pass_softmax=False,
     )
-    network = nnx.eval_shape(lambda: build(shape))
+    network = nnx.eval_shape(lambda: build(architecture))
     for name, variable in named_weights(network).items():
         if weights[name].shape != variable.shape:
             raise ValueError(f"its weights for {name} have shape {weights[name].shape}, not {variable.shape}")

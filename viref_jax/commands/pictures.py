@@ -40,7 +40,7 @@ def write_pictures(
     from viref_jax.render.results import attention_plot, file_stem, picture
 
     plots = options.attention
-    if plots and (kind := model.network.shape.kind) != "viref":
+    if plots and (kind := model.network.architecture.kind) != "viref":
         _log.warning("No attention plots: this model is a %s, and only the kind viref has attention.", kind)
         plots = None
     if plots and any(result.context is None for result in results):

@@ -17,7 +17,7 @@ from viref_jax.evaluation.comprehension import Ranked, summarise, true_ranks
 from viref_jax.evaluation.generation import generation_measures
 from viref_jax.features.streams import Features
 from viref_jax.features.windows import Pairs, cut, overlapping_pairs
-from viref_jax.inference.scorer import generate, log_likelihoods, score_pairs
+from viref_jax.inference.scorer import Scorer, Scores
 from viref_jax.models.folder import Model
 from viref_jax.runtime import devices
 from viref_jax.runtime.files import replacing
@@ -142,7 +142,7 @@ def comprehend(model: Model, features: Features, examples: Examples) -> Iterator
     """The paper's protocol: each expression ranks the pairs that the expressions of its video name."""
     for video in by_video(examples, "Ranking"):
         candidates = np.unique(video.pairs, axis=0)
-        yield Scored(video, candidates, log_likelihoods(model, features, candidates, list(video.texts)))
+        yield Scored(video, candidates, _score(model, features, candidates, list(video.texts)).pair_likelihoods())
 
 
 def comprehend_among_all(model: Model, features: Features, examples: Examples, sample: int) -> Iterator[Scored]:
@@ -151,7 +151,7 @@ def comprehend_among_all(model: Model, features: Features, examples: Examples, s
         if sample > 0:
             video = video.take(np.random.default_rng(0).permutation(len(video.texts))[:sample])
         candidates = overlapping_pairs(features.trajectories, video.video[0])
-        yield Scored(video, candidates, score_pairs(model, features, candidates, list(video.texts)))
+        yield Scored(video, candidates, _score(model, features, candidates, list(video.texts)).pair_joint())
 
 
 def comprehend_own_words(model: Model, features: Features, examples: Examples) -> Iterator[Scored]:
@@ -160,7 +160,7 @@ def comprehend_own_words(model: Model, features: Features, examples: Examples) -
         pairs = np.unique(video.pairs, axis=0)
         texts = [described[0].text for described in describe_pairs(model, features, pairs)]
         said = Examples(video.video[: len(pairs)], pairs, np.array(texts, object))
-        yield Scored(said, pairs, score_pairs(model, features, pairs, texts))
+        yield Scored(said, pairs, _score(model, features, pairs, texts).pair_joint())
 
 
 def describe_all(model: Model, features: Features, examples: Examples) -> tuple[list[str], list[list[str]]]:
@@ -169,8 +169,13 @@ def describe_all(model: Model, features: Features, examples: Examples) -> tuple[
     references: list[list[str]] = [[] for _ in pairs]
     for pair, text in zip(which, examples.texts, strict=True):
         references[pair].append(text.lower())
-    generated = generate(model, features, cut(features.trajectories, pairs, model.sampling).closest())
+    generated = Scorer(model, features).generate(cut(features.trajectories, pairs, model.sampling).closest())
     return [beam[0].text if beam else "" for beam in generated], references
+
+
+def _score(model: Model, features: Features, pairs: Pairs, texts: Sequence[str]) -> Scores:
+    scorer = Scorer(model, features)
+    return scorer.score(texts, scorer.windows(pairs))
 
 
 def by_video(examples: Examples, title: str) -> Iterator[Examples]:

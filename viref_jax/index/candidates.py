@@ -6,20 +6,16 @@ A candidate is an ordered pair of tracks that overlap in time. A track paired wi
 import dataclasses
 from typing import NamedTuple
 
-import jax
 import numpy as np
 from jaxtyping import Float, Int, Int8
 
 from viref_jax.features.streams import Features
 from viref_jax.features.windows import Pairs, Windows, cut, overlapping_pairs
-from viref_jax.inference.scorer import batches, pool
-from viref_jax.inference.tiles import over_tiles
+from viref_jax.inference.scorer import Scorer, pool
 from viref_jax.models.folder import Model
-from viref_jax.models.network import Encoding
 
 SKETCH_SCALE = 127
 _PAIRS_AT_ONCE = 1 << 16
-_TILE = 128
 
 
 class Candidates(NamedTuple):
@@ -60,20 +56,13 @@ def _none(model: Model) -> Candidates:
         samples=np.empty(0, np.int32),
         priors=np.empty(0, np.float32),
         nearness=np.empty(0, np.float32),
-        sketches=np.empty((0, model.network.shape.hidden), np.int8),
+        sketches=np.empty((0, model.network.architecture.hidden), np.int8),
     )
 
 
 def _encode(model: Model, features: Features, windows: Windows) -> Candidates:
-    def fetch(pairs: Encoding) -> tuple[np.ndarray, np.ndarray]:
-        return jax.device_get((pairs.related, pairs.state.h[-1]))
-
-    priors = np.empty(len(windows.pair), np.float32)
-    sketches = np.empty((len(priors), model.network.shape.hidden), np.int8)
-    for part, batch in batches(model, features, windows):
-        related, states = over_tiles(model.network, batch, _TILE, fetch)
-        priors[part] = -np.logaddexp(0, -related)
-        sketches[part] = np.rint(SKETCH_SCALE * np.tanh(states))
+    priors, states = Scorer(model, features).encode(windows)
+    sketches = np.rint(SKETCH_SCALE * np.tanh(states)).astype(np.int8)
     firsts = windows.firsts()
     pairs, counts = windows.tracks[firsts], np.diff(firsts, append=len(priors))
     # The benchmark's writers were shown their pairs, some far apart. Who searches for a pair means one that meets.

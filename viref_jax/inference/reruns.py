@@ -15,7 +15,7 @@ from jaxtyping import Bool, Float, Int
 
 from viref_jax.models.layers import LSTM, State
 from viref_jax.models.network import Encoding, Network
-from viref_jax.models.viref import Viref, mix
+from viref_jax.models.viref import VirefNetwork, mix
 
 COLUMNS = 32  # the matrix kernels are up to a fifth slower on widths that are no multiple of it
 _GATES = 1 << 25  # values that one layer of a tile's reruns may hold
@@ -40,12 +40,12 @@ class _Transposed(nnx.Module):
 
 def is_small(network: Network) -> bool:
     """Whether its products are so small that the number of calls counts for more than their arithmetic."""
-    return network.shape.hidden**2 * network.shape.layers <= 1 << 16
+    return network.architecture.hidden**2 * network.architecture.layers <= 1 << 16
 
 
 def by_columns(network: Network, reruns: int) -> Columns | None:
     """For `encode`, `advance` and `predict`; None where so many reruns would gain nothing by it."""
-    if not isinstance(network, Viref) or is_small(network) or reruns < COLUMNS or jax.default_backend() != "cpu":
+    if not isinstance(network, VirefNetwork) or is_small(network) or reruns < COLUMNS or jax.default_backend() != "cpu":
         return None
     return Columns(_transpose(network.encoder.lstm), _transpose(network.decoder))
 
@@ -65,7 +65,7 @@ def encode(
 ) -> Encoding:
     if columns is None:
         return network.encode(projected, lengths)
-    assert isinstance(network, Viref)
+    assert isinstance(network, VirefNetwork)
 
     def first_pass(pairs: Int[Array, " column"]) -> State:
         attention = jnp.tile(network.first_weights(), (len(pairs), 1))
@@ -98,7 +98,7 @@ def predict(
     """Log-probabilities. Those that are not wanted, or belong to a pair of length 0, may be minus infinity."""
     if columns is None:
         return _predict_in_rows(network, pairs, outputs)
-    assert isinstance(network, Viref)
+    assert isinstance(network, VirefNetwork)
     count, words, _ = outputs.shape
     lengths = (pairs.length[:, None] * wanted).ravel()
 
@@ -140,7 +140,7 @@ def _predict_in_rows(
 
 
 def _run(
-    network: Viref,
+    network: VirefNetwork,
     encoder: LSTM,
     projected: tuple[Float[Array, "pair time gate"], ...],
     pair: Int[Array, " column"],

@@ -29,8 +29,10 @@ class Tree(NamedTuple):
     count: Int[np.ndarray, ""]  # type: ignore[assignment]  # of the nodes in use; hides tuple.count
 
 
-def score(network: Network, batch: PairBatch, sentences: Sequence[Tokens]) -> Float[np.ndarray, "sentence pair"]:
-    """Sums over each sentence's tokens after the first, plus the pair's log prior where the model has one."""
+def score(
+    network: Network, batch: PairBatch, sentences: Sequence[Tokens]
+) -> tuple[Float[np.ndarray, "sentence pair"], Float[np.ndarray, " pair"]]:
+    """Log-likelihoods, summed over each sentence's tokens after the first; and the pairs' log priors."""
     nodes, routes = _prefixes(sentences)
     columns = by_columns(network, len(batch.lengths) * len(nodes))
     pairs_per_tile, nodes_per_group = _tile_shape(network, len(batch.lengths), len(nodes), columns is not None)
@@ -39,11 +41,12 @@ def score(network: Network, batch: PairBatch, sentences: Sequence[Tokens]) -> Fl
     firsts = np.cumsum([0, *map(len, routes[:-1])])
     depth = _capacity(max(map(len, sentences)))
 
-    def job(pairs: Encoding) -> Float[np.ndarray, "pair sentence"]:
+    def job(pairs: Encoding) -> tuple[Float[np.ndarray, "pair sentence"], Float[np.ndarray, " pair"]]:
         rated, log_prior = jax.device_get(walk(network, columns, pairs, tree, depth))
-        return (np.add.reduceat(rated[edges], firsts) + log_prior).T
+        return np.add.reduceat(rated[edges], firsts).T, log_prior
 
-    return over_tiles(network, batch, pairs_per_tile, job, columns).T
+    likelihoods, priors = over_tiles(network, batch, pairs_per_tile, job, columns)
+    return likelihoods.T, priors
 
 
 @jax.jit(static_argnums=4)

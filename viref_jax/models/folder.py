@@ -90,11 +90,14 @@ def load_model(directory: epath.PathLike | None = None) -> Model:
     directory = _absolute(epath.Path(directory or SHIPPED))
     manifest = read_manifest(directory / MANIFEST, "model", VERSION)
     try:
-        shape = Architecture(**manifest["architecture"] | {"widths": tuple(manifest["architecture"]["widths"])})
-        if (len(manifest["words"]) + len(SPECIALS), len(manifest["streams"])) != (shape.words, len(shape.widths)):
+        architecture = Architecture(**manifest["architecture"] | {"widths": tuple(manifest["architecture"]["widths"])})
+        if (len(manifest["words"]) + len(SPECIALS), len(manifest["streams"])) != (
+            architecture.words,
+            len(architecture.widths),
+        ):
             raise ValueError(f"the words or streams in {MANIFEST} are not those of its architecture")
         return Model(
-            _read_network(shape, directory / manifest["weights"]),
+            _read_network(architecture, directory / manifest["weights"]),
             Vocabulary(manifest["words"]),
             tuple(manifest["streams"]),
             Sampling(**manifest["sampling"]),
@@ -113,7 +116,7 @@ def _absolute(path: epath.Path) -> epath.Path:
 
 def _settings(model: Model) -> dict[str, Any]:
     return {
-        "architecture": _fields(model.network.shape, "architecture"),
+        "architecture": _fields(model.network.architecture, "architecture"),
         "streams": model.streams,
         "sampling": _fields(model.sampling, "sampling"),
         "wording": _fields(model.wording, "wording"),
@@ -144,9 +147,9 @@ def _digest(weights: Mapping[str, np.ndarray]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _read_network(shape: Architecture, directory: epath.Path) -> Network:
+def _read_network(architecture: Architecture, directory: epath.Path) -> Network:
     """Reads Orbax's arrays with its own storage library: importing Orbax would take longer than a search."""
-    network = nnx.eval_shape(lambda: build(shape))
+    network = nnx.eval_shape(lambda: build(architecture))
     variables = named_weights(network)
     with on_disk(directory) as local:
         store = tensorstore.KvStore.open({"driver": "ocdbt", "base": {"driver": "file", "path": f"{local}/"}}).result()

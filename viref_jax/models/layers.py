@@ -14,24 +14,24 @@ from viref_jax.models.recurrence import Memory, gate, recur
 
 # Randomness for each example's dropout, or None outside training. It is only ever folded with positions (sample,
 # word, layer), so a mask depends neither on padding nor on batch mates nor on the number of devices.
-Noise = Key[Array, "*batch"] | None
+DropoutKeys = Key[Array, "*batch"] | None
 
 
-def fold(noise: Noise, position: int | Int[Array, ""]) -> Noise:
-    if noise is None:
+def fold(dropout_keys: DropoutKeys, position: int | Int[Array, ""]) -> DropoutKeys:
+    if dropout_keys is None:
         return None
-    return jax.random.wrap_key_data(_hash(jax.random.key_data(noise), position))
+    return jax.random.wrap_key_data(_hash(jax.random.key_data(dropout_keys), position))
 
 
-def fold_each(noise: Noise, positions: int, axis: int = 0) -> Noise:
+def fold_each(dropout_keys: DropoutKeys, positions: int, axis: int = 0) -> DropoutKeys:
     """Gains an axis of positions."""
-    return jax.vmap(fold, (None, 0), axis)(noise, jnp.arange(positions))
+    return jax.vmap(fold, (None, 0), axis)(dropout_keys, jnp.arange(positions))
 
 
-def dropout(x: Float[Array, "*batch width"], rate: float, noise: Noise) -> Float[Array, "*batch width"]:
-    if noise is None or rate == 0:
+def dropout(x: Float[Array, "*batch width"], rate: float, dropout_keys: DropoutKeys) -> Float[Array, "*batch width"]:
+    if dropout_keys is None or rate == 0:
         return x
-    key, places = jax.random.key_data(noise), jax.lax.broadcasted_iota(jnp.uint32, x.shape, x.ndim - 1)
+    key, places = jax.random.key_data(dropout_keys), jax.lax.broadcasted_iota(jnp.uint32, x.shape, x.ndim - 1)
     kept = _hash(key[..., :1], places ^ key[..., 1:2]) >= jnp.uint32(rate * 2**32)
     return jnp.where(kept, x * (1 / (1 - rate)), 0)
 
@@ -72,17 +72,21 @@ class LSTM(nnx.Module):
         )
 
     def __call__(
-        self, state: State, projected: Float[Array, "time *batch gate"], lengths: Int[Array, "*#batch"], noise: Noise
+        self,
+        state: State,
+        projected: Float[Array, "time *batch gate"],
+        lengths: Int[Array, "*#batch"],
+        dropout_keys: DropoutKeys,
     ) -> tuple[Float[Array, "time *batch hidden"], State]:
         """The top layer's outputs, and the state after `lengths` steps.
 
         It goes layer by layer, so that only the products with a layer's own output are made step by step.
         """
         real = jax.vmap(lambda time: time < lengths[..., None])(jnp.arange(len(projected)))
-        outputs, noise, finals = projected, fold_each(noise, len(projected)), []
+        outputs, dropout_keys, finals = projected, fold_each(dropout_keys, len(projected)), []
         for layer, (cell, h, c) in enumerate(zip(self.cells, state.h, state.c, strict=True)):
             assert cell.bias is not None
-            inputs = dropout(outputs, self.rate, fold(noise, layer)) if layer else outputs
+            inputs = dropout(outputs, self.rate, fold(dropout_keys, layer)) if layer else outputs
             outputs, final = recur(cell.kernel[...], cell.bias[...], inputs, (h, c), real)
             finals.append(final)
         return outputs, State(*zip(*finals, strict=True))
@@ -107,7 +111,9 @@ class Perceptron(nnx.Module):
         self.rate = rate
         self.layers = nnx.List([nnx.Linear(before, after, rngs=rngs) for before, after in pairwise(sizes)])
 
-    def __call__(self, x: Float[Array, "*batch before"], noise: Noise = None) -> Float[Array, "*batch after"]:
+    def __call__(
+        self, x: Float[Array, "*batch before"], dropout_keys: DropoutKeys = None
+    ) -> Float[Array, "*batch after"]:
         for depth, layer in enumerate(self.layers):
-            x = layer(dropout(jax.nn.relu(x), self.rate, fold(noise, depth)) if depth else x)
+            x = layer(dropout(jax.nn.relu(x), self.rate, fold(dropout_keys, depth)) if depth else x)
         return x

@@ -12,7 +12,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, Int, Key
 
-from viref_jax.models.layers import LSTM, Noise, Perceptron, State, fold, fold_each
+from viref_jax.models.layers import LSTM, DropoutKeys, Perceptron, State, fold, fold_each
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,8 @@ class Encoding(NamedTuple):
     projected: tuple[Float[Array, "*pair time gate"], ...]  # per stream; empty in models that never look again
     length: Int[Array, "*pair"]
     state: State  # the decoder's first
-    related: Float[Array, "*pair"]  # log-odds that people would describe this pair; infinite without a prior
-
-    @property
-    def log_prior(self) -> Float[Array, "*pair"]:
-        return jax.nn.log_sigmoid(self.related)
+    prior_logit: Float[Array, "*pair"]  # log-odds that people would describe this pair; infinite without a prior
+    log_prior: Float[Array, "*pair"]
 
 
 class Frozen(nnx.Variable):
@@ -52,18 +49,24 @@ class Frozen(nnx.Variable):
 class Network(nnx.Module, abc.ABC):
     """All methods but `advance` take a batch of pairs."""
 
-    def __init__(self, shape: Architecture, gate: int, rngs: nnx.Rngs) -> None:
-        self.shape = shape
-        stems = [Perceptron((width, shape.stem, shape.stem), 0, rngs) for width in shape.widths if shape.stem]
+    def __init__(self, architecture: Architecture, gate: int, rngs: nnx.Rngs) -> None:
+        self.architecture = architecture
+        stems = [
+            Perceptron((width, architecture.stem, architecture.stem), 0, rngs)
+            for width in architecture.widths
+            if architecture.stem
+        ]
         self.stems = nnx.List(stems)
         self.projections = nnx.List(
-            [nnx.Linear(shape.stem or width, gate, use_bias=False, rngs=rngs) for width in shape.widths]
+            [nnx.Linear(architecture.stem or width, gate, use_bias=False, rngs=rngs) for width in architecture.widths]
         )
-        vectors = jax.random.normal(rngs.params(), (shape.words, shape.word_size))
-        self.word_vectors = Frozen(vectors) if shape.frozen_words else nnx.Param(vectors)
-        self.word_projection = nnx.Linear(shape.word_size, 4 * shape.hidden, use_bias=False, rngs=rngs)
-        self.decoder = LSTM(shape.hidden, shape.layers, shape.dropout, rngs)
-        self.prior = Perceptron((shape.hidden, shape.hidden // 2, 1), 0, rngs) if shape.prior else None
+        vectors = jax.random.normal(rngs.params(), (architecture.words, architecture.word_size))
+        self.word_vectors = Frozen(vectors) if architecture.frozen_words else nnx.Param(vectors)
+        self.word_projection = nnx.Linear(architecture.word_size, 4 * architecture.hidden, use_bias=False, rngs=rngs)
+        self.decoder = LSTM(architecture.hidden, architecture.layers, architecture.dropout, rngs)
+        self.prior = (
+            Perceptron((architecture.hidden, architecture.hidden // 2, 1), 0, rngs) if architecture.prior else None
+        )
 
     def project(self, streams: Sequence[Float[Array, "... width"]]) -> tuple[Float[Array, "... gate"], ...]:
         """Each stream's share of the first layer's input product, row by row, so a row can serve many pairs."""
@@ -71,29 +74,32 @@ class Network(nnx.Module, abc.ABC):
         return tuple(self.project_one(number, stream) for number, stream in zip(numbers, streams, strict=True))
 
     def project_one(self, number: int, stream: Float[Array, "... width"]) -> Float[Array, "... gate"]:
-        return self.projections[number](jax.nn.relu(self.stems[number](stream)) if self.shape.stem else stream)
+        return self.projections[number](jax.nn.relu(self.stems[number](stream)) if self.architecture.stem else stream)
 
     def encode(
         self,
         projected: tuple[Float[Array, "pair time gate"], ...],
         lengths: Int[Array, " pair"],
-        noise: Key[Array, " pair"] | None = None,
+        dropout_keys: Key[Array, " pair"] | None = None,
     ) -> Encoding:
         """Reads the first `lengths` samples of each pair. A pair of length 0 is padding."""
-        return self.encoding(projected, lengths, self.first_state(projected, lengths, noise))
+        return self.encoding(projected, lengths, self.first_state(projected, lengths, dropout_keys))
 
     def encoding(
         self, projected: tuple[Float[Array, "pair time gate"], ...], lengths: Int[Array, " pair"], state: State
     ) -> Encoding:
         related = self.prior(state.h[-1])[:, 0] if self.prior else jnp.full(lengths.shape, jnp.inf)
-        return Encoding(projected if self.shape.kind == "viref" else (), lengths, state, related.astype(jnp.float32))
+        related = related.astype(jnp.float32)
+        return Encoding(
+            projected if self.architecture.kind == "viref" else (), lengths, state, related, jax.nn.log_sigmoid(related)
+        )
 
     @abc.abstractmethod
     def first_state(
         self,
         projected: tuple[Float[Array, "pair time gate"], ...],
         lengths: Int[Array, " pair"],
-        noise: Key[Array, " pair"] | None,
+        dropout_keys: Key[Array, " pair"] | None,
     ) -> State:
         """The decoder's state before `<start>`."""
 
@@ -102,7 +108,7 @@ class Network(nnx.Module, abc.ABC):
         self,
         pairs: Encoding,
         outputs: Float[Array, "group word hidden"],
-        noise: Key[Array, "group word"] | None,
+        dropout_keys: Key[Array, "group word"] | None,
         owners: Int[Array, "group word"] | None,
     ) -> Float[Array, "group word vocabulary"]:
         """Rates every next word, given the decoder's top outputs.
@@ -115,10 +121,12 @@ class Network(nnx.Module, abc.ABC):
         return self.decoder.step(state, self.project_words(word))
 
     def outputs(
-        self, state: State, words: Int[Array, "pair word"], noise: Key[Array, " pair"] | None = None
+        self, state: State, words: Int[Array, "pair word"], dropout_keys: Key[Array, " pair"] | None = None
     ) -> Float[Array, "pair word hidden"]:
         """The decoder's top output after each word."""
-        return self.decoder(state, self.project_words(words.T), jnp.array(words.shape[1:]), noise)[0].swapaxes(0, 1)
+        return self.decoder(state, self.project_words(words.T), jnp.array(words.shape[1:]), dropout_keys)[0].swapaxes(
+            0, 1
+        )
 
     def project_words(self, words: Int[Array, "*batch"]) -> Float[Array, "*batch gate"]:
         return self.word_projection(self.word_vectors[...][words])
@@ -127,17 +135,17 @@ class Network(nnx.Module, abc.ABC):
         self,
         pairs: Encoding,
         outputs: Float[Array, "group word hidden"],
-        noise: Key[Array, "group word"] | None = None,
+        dropout_keys: Key[Array, "group word"] | None = None,
         owners: Int[Array, "group word"] | None = None,
     ) -> Float[Array, "group word vocabulary"]:
         """Log-probabilities of the word after each decoder output."""
-        return jax.nn.log_softmax(self.logits(pairs, outputs, noise, owners).astype(jnp.float32))
+        return jax.nn.log_softmax(self.logits(pairs, outputs, dropout_keys, owners).astype(jnp.float32))
 
     def log_probabilities(
         self,
         pairs: Encoding,
         tokens: Int[Array, "pair token"],
-        noise: Key[Array, " pair"] | None = None,
+        dropout_keys: Key[Array, " pair"] | None = None,
         slots: Int[Array, "group slot"] | None = None,
     ) -> Float[Array, "pair word"]:
         """Of each token after the first, given those before it; 0 at `<nil>` padding.
@@ -146,8 +154,8 @@ class Network(nnx.Module, abc.ABC):
         places among each group's words, counted through its pairs: all real ones, and none twice.
         """
         following, words = tokens[:, 1:], tokens.shape[1] - 1
-        outputs = self.outputs(pairs.state, tokens[:, :-1], fold(noise, 0))
-        inputs = outputs, fold_each(fold(noise, 1), words, axis=1), following
+        outputs = self.outputs(pairs.state, tokens[:, :-1], fold(dropout_keys, 0))
+        inputs = outputs, fold_each(fold(dropout_keys, 1), words, axis=1), following
         if slots is None:
             return self._rate(pairs, *inputs, None)
         grouped = jax.tree.map(lambda column: column.reshape(len(slots), -1, *column.shape[2:]), inputs)
@@ -160,9 +168,9 @@ class Network(nnx.Module, abc.ABC):
         self,
         pairs: Encoding,
         outputs: Float[Array, "group word hidden"],
-        noise: Noise,
+        dropout_keys: DropoutKeys,
         following: Int[Array, "group word"],
         owners: Int[Array, "group word"] | None,
     ) -> Float[Array, "group word"]:
-        chosen = jax.nn.one_hot(following, self.shape.words, dtype=bool) & (following[..., None] != 0)
-        return jnp.where(chosen, self.predict(pairs, outputs, noise, owners), 0).sum(axis=2)
+        chosen = jax.nn.one_hot(following, self.architecture.words, dtype=bool) & (following[..., None] != 0)
+        return jnp.where(chosen, self.predict(pairs, outputs, dropout_keys, owners), 0).sum(axis=2)

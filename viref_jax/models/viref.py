@@ -10,7 +10,7 @@ from jax import Array
 from jaxtyping import Float, Int, Key
 
 from viref_jax.errors import InputError
-from viref_jax.models.layers import LSTM, Noise, Perceptron, State, dropout, fold
+from viref_jax.models.layers import LSTM, DropoutKeys, Perceptron, State, dropout, fold
 from viref_jax.models.network import Architecture, Encoding, Network
 
 
@@ -40,16 +40,16 @@ def _mix_packed(
 class Encoder(nnx.Module):
     """The LSTM over a pair's samples."""
 
-    def __init__(self, shape: Architecture, rngs: nnx.Rngs) -> None:
-        self.lstm = LSTM(shape.hidden, shape.layers, shape.dropout, rngs)
-        self.initial = nnx.Param(jnp.zeros((shape.layers, shape.hidden)))
+    def __init__(self, architecture: Architecture, rngs: nnx.Rngs) -> None:
+        self.lstm = LSTM(architecture.hidden, architecture.layers, architecture.dropout, rngs)
+        self.initial = nnx.Param(jnp.zeros((architecture.layers, architecture.hidden)))
 
     def __call__(
         self,
         projected: tuple[Float[Array, "pair time gate"], ...],
         lengths: Int[Array, " pair"],
         attention: Float[Array, "#group run stream"],
-        noise: Key[Array, "group run"] | None,
+        dropout_keys: Key[Array, "group run"] | None,
         owners: Int[Array, "group run"] | None = None,
     ) -> State:
         """Eq. 2: each run's final state, with the streams scaled by its attention. Groups are as in `logits`."""
@@ -60,106 +60,114 @@ class Encoder(nnx.Module):
             mixed = _mix_packed(attention, streams, owners)
             lengths = jnp.take_along_axis(lengths.reshape(len(owners), -1), owners, axis=1)
         first = State.starting_at([jnp.tile(h, (*mixed.shape[1:3], 1)) for h in self.initial[...]])
-        return self.lstm(first, mixed, lengths, noise)[1]
+        return self.lstm(first, mixed, lengths, dropout_keys)[1]
 
     def first_pass(
         self,
         projected: tuple[Float[Array, "pair time gate"], ...],
         lengths: Int[Array, " pair"],
         attention: Float[Array, " stream"],
-        noise: Key[Array, " pair"] | None,
+        dropout_keys: Key[Array, " pair"] | None,
     ) -> State:
-        state = self(projected, lengths, attention[None, None], None if noise is None else noise[:, None])
+        state = self(projected, lengths, attention[None, None], None if dropout_keys is None else dropout_keys[:, None])
         return jax.tree.map(lambda layer: layer[:, 0], state)
 
 
-class Viref(Network):
+class VirefNetwork(Network):
     """Runs its encoder again for every word, on the streams that the word calls for."""
 
-    def __init__(self, shape: Architecture, rngs: nnx.Rngs) -> None:
-        hidden, streams = shape.hidden, len(shape.widths)
-        super().__init__(shape, 4 * hidden, rngs)
-        self.encoder = Encoder(shape, rngs)
+    def __init__(self, architecture: Architecture, rngs: nnx.Rngs) -> None:
+        hidden, streams = architecture.hidden, len(architecture.widths)
+        super().__init__(architecture, 4 * hidden, rngs)
+        self.encoder = Encoder(architecture, rngs)
         self.first_attention = nnx.Param(jnp.zeros(streams))
-        self.fan = Perceptron((hidden, hidden, hidden // 2, streams), shape.dropout, rngs)
-        self.wen = Perceptron(((shape.layers + 1) * hidden, 2 * hidden, hidden, shape.words), shape.dropout, rngs)
+        self.fan = Perceptron((hidden, hidden, hidden // 2, streams), architecture.dropout, rngs)
+        self.wen = Perceptron(
+            ((architecture.layers + 1) * hidden, 2 * hidden, hidden, architecture.words), architecture.dropout, rngs
+        )
 
     def first_weights(self) -> Float[Array, " stream"]:
         weights = self.first_attention[...]
-        return jax.nn.softmax(weights) if self.shape.first_pass_softmax else weights
+        return jax.nn.softmax(weights) if self.architecture.first_pass_softmax else weights
 
-    def first_state(self, projected: tuple[Array, ...], lengths: Array, noise: Array | None) -> State:
-        return self.encoder.first_pass(projected, lengths, self.first_weights(), noise)
+    def first_state(self, projected: tuple[Array, ...], lengths: Array, dropout_keys: Array | None) -> State:
+        return self.encoder.first_pass(projected, lengths, self.first_weights(), dropout_keys)
 
-    def attention(self, outputs: Float[Array, "*batch hidden"], noise: Noise = None) -> Float[Array, "*batch stream"]:
+    def attention(
+        self, outputs: Float[Array, "*batch hidden"], dropout_keys: DropoutKeys = None
+    ) -> Float[Array, "*batch stream"]:
         """The Feature Attention Network."""
-        return jax.nn.softmax(self.fan(outputs, noise))
+        return jax.nn.softmax(self.fan(outputs, dropout_keys))
 
-    def logits(self, pairs: Encoding, outputs: Array, noise: Noise, owners: Array | None) -> Array:
+    def logits(self, pairs: Encoding, outputs: Array, dropout_keys: DropoutKeys, owners: Array | None) -> Array:
         """The decoder never reads a rerun, so the reruns of all words go side by side."""
-        attention = self.attention(outputs, fold(noise, 0))
-        reruns = self.encoder(pairs.projected, pairs.length, attention, fold(noise, 1), owners)
-        return self.estimate(outputs, reruns.h, fold(noise, 2))
+        attention = self.attention(outputs, fold(dropout_keys, 0))
+        reruns = self.encoder(pairs.projected, pairs.length, attention, fold(dropout_keys, 1), owners)
+        return self.estimate(outputs, reruns.h, fold(dropout_keys, 2))
 
     def estimate(
         self,
         outputs: Float[Array, "*batch hidden"],
         reruns: tuple[Float[Array, "*batch hidden"], ...],
-        noise: Noise = None,
+        dropout_keys: DropoutKeys = None,
     ) -> Float[Array, "*batch vocabulary"]:
         """Eq. 5: the Word Estimation Network reads the decoder and the rerun."""
-        return self.wen(jnp.concatenate([outputs, *reruns], axis=-1), noise)
+        return self.wen(jnp.concatenate([outputs, *reruns], axis=-1), dropout_keys)
 
 
 class Baseline(Network):
     """Reads the next word straight off the decoder."""
 
-    def __init__(self, shape: Architecture, gate: int, rngs: nnx.Rngs) -> None:
-        super().__init__(shape, gate, rngs)
-        self.head = nnx.Linear(shape.hidden, shape.words, rngs=rngs)
+    def __init__(self, architecture: Architecture, gate: int, rngs: nnx.Rngs) -> None:
+        super().__init__(architecture, gate, rngs)
+        self.head = nnx.Linear(architecture.hidden, architecture.words, rngs=rngs)
 
-    def logits(self, pairs: Encoding, outputs: Array, noise: Noise, owners: Array | None) -> Array:
+    def logits(self, pairs: Encoding, outputs: Array, dropout_keys: DropoutKeys, owners: Array | None) -> Array:
         return self.head(outputs)
 
 
-class VirefA(Baseline):
+class VirefANetwork(Baseline):
     """VIREF without attention: one pass over the streams as they are."""
 
-    def __init__(self, shape: Architecture, rngs: nnx.Rngs) -> None:
-        super().__init__(shape, 4 * shape.hidden, rngs)
-        self.encoder = Encoder(shape, rngs)
+    def __init__(self, architecture: Architecture, rngs: nnx.Rngs) -> None:
+        super().__init__(architecture, 4 * architecture.hidden, rngs)
+        self.encoder = Encoder(architecture, rngs)
 
-    def first_state(self, projected: tuple[Array, ...], lengths: Array, noise: Array | None) -> State:
-        return self.encoder.first_pass(projected, lengths, jnp.ones(len(projected), projected[0].dtype), noise)
+    def first_state(self, projected: tuple[Array, ...], lengths: Array, dropout_keys: Array | None) -> State:
+        return self.encoder.first_pass(projected, lengths, jnp.ones(len(projected), projected[0].dtype), dropout_keys)
 
 
-class VirefE(Baseline):
+class VirefENetwork(Baseline):
     """VIREF without an LSTM encoder: a perceptron on the streams' means over time."""
 
-    def __init__(self, shape: Architecture, rngs: nnx.Rngs) -> None:
-        width = shape.layers * shape.hidden
-        super().__init__(shape, 2 * width, rngs)
+    def __init__(self, architecture: Architecture, rngs: nnx.Rngs) -> None:
+        width = architecture.layers * architecture.hidden
+        super().__init__(architecture, 2 * width, rngs)
         self.bias = nnx.Param(jnp.zeros(2 * width))  # the projections are the rest of the first layer
         self.norms = nnx.List([nnx.BatchNorm(size, momentum=0.9, rngs=rngs) for size in (2 * width, width)])
         self.layers = nnx.List([nnx.Linear(size, width, rngs=rngs) for size in (2 * width, width)])
 
-    def first_state(self, projected: tuple[Array, ...], lengths: Array, noise: Array | None) -> State:
+    def first_state(self, projected: tuple[Array, ...], lengths: Array, dropout_keys: Array | None) -> State:
         present = jnp.arange(projected[0].shape[1])[None] < lengths[:, None]
         total = jnp.where(present[..., None], sum(projected), 0).sum(axis=1)
         x = total / jnp.maximum(lengths, 1)[:, None] + self.bias[...][None]
         for depth, (norm, layer) in enumerate(zip(self.norms, self.layers, strict=True)):
-            x = norm(jax.nn.relu(x), use_running_average=noise is None, mask=present[:, :1]).astype(x.dtype)
-            x = layer(dropout(x, self.shape.dropout, fold(noise, depth)))
-        return State.starting_at(jnp.split(x, self.shape.layers, axis=1))
+            x = norm(jax.nn.relu(x), use_running_average=dropout_keys is None, mask=present[:, :1]).astype(x.dtype)
+            x = layer(dropout(x, self.architecture.dropout, fold(dropout_keys, depth)))
+        return State.starting_at(jnp.split(x, self.architecture.layers, axis=1))
 
 
-KINDS: dict[str, type[Viref | VirefA | VirefE]] = {"viref": Viref, "viref_a": VirefA, "viref_e": VirefE}
+KINDS: dict[str, type[VirefNetwork | VirefANetwork | VirefENetwork]] = {
+    "viref": VirefNetwork,
+    "viref_a": VirefANetwork,
+    "viref_e": VirefENetwork,
+}
 
 
-def build(shape: Architecture, seed: int = 0) -> Network:
-    if shape.kind not in KINDS:
-        raise InputError(f"model.kind is {shape.kind!r}; choose from {', '.join(KINDS)}")
-    return KINDS[shape.kind](shape, nnx.Rngs(seed))
+def build(architecture: Architecture, seed: int = 0) -> Network:
+    if architecture.kind not in KINDS:
+        raise InputError(f"model.kind is {architecture.kind!r}; choose from {', '.join(KINDS)}")
+    return KINDS[architecture.kind](architecture, nnx.Rngs(seed))
 
 
 def count_parameters(network: Network) -> int:

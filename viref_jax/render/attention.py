@@ -10,12 +10,11 @@ from jaxtyping import Float, Int
 from matplotlib.figure import Figure
 
 from viref_jax.features.streams import Features
-from viref_jax.features.windows import cut
-from viref_jax.inference.scorer import batches, encode
+from viref_jax.inference.scorer import Scorer
 from viref_jax.inference.tiles import over_tiles
 from viref_jax.models.folder import Model
 from viref_jax.models.network import Encoding
-from viref_jax.models.viref import Viref
+from viref_jax.models.viref import VirefNetwork
 from viref_jax.render.moments import Moment
 
 
@@ -27,16 +26,17 @@ class Attention(NamedTuple):
 
 def attention_of(model: Model, features: Features, moment: Moment, text: str) -> Attention:
     """For a moment with two marked objects, and a model of the kind that has attention."""
-    network, tokens = model.network, np.array(encode(model, text), np.int32)
-    windows = cut(features.trajectories, np.array([moment.marked]), model.sampling)
+    network, scorer = model.network, Scorer(model, features)
+    tokens = np.array(scorer.tokens(text), np.int32)
+    windows = scorer.windows(np.array([moment.marked]))
     nearest = np.argmin(abs(windows.start + windows.end - moment.start - moment.end))
-    ((_, batch),) = batches(model, features, windows.take([nearest]))
+    ((_, batch),) = scorer.batches(windows.take([nearest]))
     (weights,) = over_tiles(network, batch, 1, lambda pairs: np.asarray(_weights(network, pairs, tokens)))
     return Attention(tuple(model.vocabulary.words[token] for token in tokens[1:]), model.streams, weights)
 
 
 @jax.jit
-def _weights(network: Viref, pairs: Encoding, tokens: Int[Array, " token"]) -> Float[Array, "pair word stream"]:
+def _weights(network: VirefNetwork, pairs: Encoding, tokens: Int[Array, " token"]) -> Float[Array, "pair word stream"]:
     return network.attention(network.outputs(pairs.state, tokens[None, :-1]))
 
 

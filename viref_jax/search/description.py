@@ -10,7 +10,7 @@ from viref_jax.data.phrases import parse, with_article
 from viref_jax.errors import InputError
 from viref_jax.features.streams import Features, tables_of
 from viref_jax.features.windows import Pairs, Windows, cut, moves, overlapping_pairs
-from viref_jax.inference.scorer import generate, log_priors, pool, score_windows
+from viref_jax.inference.scorer import Scorer
 from viref_jax.language.lexicon import INTRANSITIVES
 from viref_jax.models.folder import Model
 from viref_jax.tracks.scene import CLASSES, TrackId
@@ -83,7 +83,7 @@ def describe_pairs(
     crowd = _crowd(model, features, pairs)
     field, place = np.unique(np.concatenate([pairs, pairs[:, ::-1], crowd]), axis=0, return_inverse=True)
     windows = cut(trajectories, field, model.sampling)
-    scores = dict(zip(texts, pool(score_windows(model, features, windows, texts), windows), strict=True))
+    scores = dict(zip(texts, Scorer(model, features).score(texts, windows).pair_joint(), strict=True))
 
     described = []
     for number, (main, context) in enumerate(pairs):
@@ -118,11 +118,11 @@ def _likeliest(model: Model, features: Features, pairs: Pairs, count: int) -> Pa
     if len(pairs) <= count:
         return pairs
     windows = cut(features.trajectories, pairs, model.sampling).closest()
-    return pairs[np.lexsort((windows.distance, -log_priors(model, features, windows)))[:count]]
+    return pairs[np.lexsort((windows.distance, -Scorer(model, features).encode(windows).log_priors))[:count]]
 
 
 def _wordings(model: Model, features: Features, windows: Windows) -> list[set[str]]:
-    beams = generate(model, features, windows, plain=model.wording.plain, beams=_BEAMS)
+    beams = Scorer(model, features).generate(windows, plain=model.wording.plain, beams=_BEAMS)
     if tables_of(model.streams):
         return [{sentence.text for sentence in beam} for beam in beams]
     wordings = []

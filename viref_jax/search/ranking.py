@@ -12,7 +12,7 @@ from jaxtyping import Float, Int
 from viref_jax.features.streams import Features
 from viref_jax.features.windows import Windows
 from viref_jax.index.catalogue import Catalogue
-from viref_jax.inference.scorer import pool, score_windows
+from viref_jax.inference.scorer import Scorer, pool
 from viref_jax.search.estimate import Estimate
 from viref_jax.search.pace import keeps_pace
 from viref_jax.search.query import Query
@@ -111,7 +111,7 @@ class Ranking:
         scores = np.empty(len(videos), np.float32)
         for video in np.unique(videos):
             features, part = Features(trajectories, stores.get(trajectories.videos[video].name)), videos == video
-            wordings = score_windows(self._query.model, features, windows.take(part), self._query.texts)
+            wordings = Scorer(self._query.model, features).score(self._query.texts, windows.take(part)).joint()
             scores[part] = np.logaddexp.reduce(wordings, axis=0)
         for fit, tracks in zip(self._query.roles, windows.tracks.T, strict=False):
             if fit.pace:

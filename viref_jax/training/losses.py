@@ -9,7 +9,7 @@ import optax
 from jax import Array
 from jaxtyping import Float, Key
 
-from viref_jax.models.layers import Noise, fold, fold_each
+from viref_jax.models.layers import DropoutKeys, fold, fold_each
 from viref_jax.models.network import Encoding, Network
 from viref_jax.training.batches import Batch
 
@@ -37,13 +37,13 @@ class Mean(NamedTuple):
         return self.total / jnp.maximum(self.number, 1)
 
 
-def losses(network: Network, batch: Batch, noise: Noise) -> dict[str, Mean]:
+def losses(network: Network, batch: Batch, dropout_keys: DropoutKeys) -> dict[str, Mean]:
     real, candidates = batch.lengths > 0, batch.lengths.shape[1]
-    pairs, ratings = rate_candidates(network, batch, noise)
+    pairs, ratings = rate_candidates(network, batch, dropout_keys)
     terms = {"likelihood": Mean(-ratings[:, 0, 0].sum(), jnp.count_nonzero(batch.tokens[:, 1:]))}
 
     if batch.written is not None:
-        true, keys = jax.tree.map(lambda column: column[::candidates], (pairs, _keys(batch, noise, 2)))
+        true, keys = jax.tree.map(lambda column: column[::candidates], (pairs, _keys(batch, dropout_keys, 2)))
         written = network.log_probabilities(true, jnp.asarray(batch.written), keys)
         terms["written"] = Mean(-written.sum(), jnp.count_nonzero(batch.written[:, 1:]))
     if candidates > 1:
@@ -53,27 +53,27 @@ def losses(network: Network, batch: Batch, noise: Noise) -> dict[str, Mean]:
         wanted, given = (_choices(each / _TEMPERATURE, batch) for each in (jnp.asarray(batch.taught), ratings))
         divergence = (jnp.exp(wanted) * (wanted - given)).sum(axis=-1)
         terms["taught"] = _over_examples(_TEMPERATURE**2 * divergence, batch)
-    if network.shape.prior:
-        surprise = optax.sigmoid_binary_cross_entropy(pairs.related.reshape(real.shape), batch.described)
+    if network.architecture.prior:
+        surprise = optax.sigmoid_binary_cross_entropy(pairs.prior_logit.reshape(real.shape), batch.described)
         terms["prior"] = Mean(jnp.where(real, surprise, 0).sum(), real.sum())
     return terms
 
 
 def rate_candidates(
-    network: Network, batch: Batch, noise: Noise
+    network: Network, batch: Batch, dropout_keys: DropoutKeys
 ) -> tuple[Encoding, Float[Array, "example candidate 2"]]:
     """The candidates' encodings, in one row; and for each, the log-likelihood of its sentence and its log prior."""
     streams = [jnp.reshape(stream, (-1, *stream.shape[2:])) for stream in batch.streams]
-    pairs = network.encode(network.project(streams), jnp.ravel(batch.lengths), _keys(batch, noise, 0))
+    pairs = network.encode(network.project(streams), jnp.ravel(batch.lengths), _keys(batch, dropout_keys, 0))
     tokens = jnp.repeat(batch.tokens, batch.lengths.shape[1], axis=0)
     slots = None if batch.slots is None else jnp.asarray(batch.slots)
-    likelihoods = network.log_probabilities(pairs, tokens, _keys(batch, noise, 1), slots).sum(axis=1)
+    likelihoods = network.log_probabilities(pairs, tokens, _keys(batch, dropout_keys, 1), slots).sum(axis=1)
     return pairs, jnp.stack([likelihoods, pairs.log_prior], axis=1).reshape(*batch.lengths.shape, 2)
 
 
-def _keys(batch: Batch, noise: Noise, stage: int) -> Key[Array, " pair"] | None:
+def _keys(batch: Batch, dropout_keys: DropoutKeys, stage: int) -> Key[Array, " pair"] | None:
     """Each example and candidate has its own."""
-    return fold(fold_each(noise, batch.lengths.size), stage)
+    return fold(fold_each(dropout_keys, batch.lengths.size), stage)
 
 
 def _choices(ratings: Float[Array, "example candidate 2"], batch: Batch) -> Float[Array, "2 example candidate"]:

@@ -62,8 +62,8 @@ def _untrained_model(config: ConfigDict, dataset: Dataset) -> Model:
     vectors = vocabulary.read_vectors(word_files(config)["vectors"]) if config.words.vectors else None
     widths = features.widths(streams, cut(features.trajectories, dataset.train.pairs[:1], sampling))
     sizes = dict(config.model) | ({} if vectors is None else {"word_size": vectors.shape[1]})
-    shape = Architecture(**sizes, widths=widths, words=len(vocabulary), frozen_words=vectors is not None)
-    network = build(shape, config.seed)
+    architecture = Architecture(**sizes, widths=widths, words=len(vocabulary), frozen_words=vectors is not None)
+    network = build(architecture, config.seed)
     if vectors is not None:
         network.word_vectors[...] = jnp.asarray(vectors)
     backbones = {table: features.store.backbones[table] for table in tables_of(streams) if features.store}

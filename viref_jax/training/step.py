@@ -68,8 +68,8 @@ class Trainer:
             statistics, frozen = nnx.split_state(state.rest, nnx.BatchStat, ...)
             rounded, streams = jax.tree.map(lambda x: x.astype(self._dtype), ((weights, frozen), batch.streams))
             network = nnx.merge(self._graph, *rounded, statistics, copy=True)
-            noise = jax.random.fold_in(jax.random.key(self._seed), state.step)
-            terms = losses(network, batch._replace(streams=streams), noise)
+            dropout_keys = jax.random.fold_in(jax.random.key(self._seed), state.step)
+            terms = losses(network, batch._replace(streams=streams), dropout_keys)
             rest = nnx.merge_state(frozen, nnx.state(network, nnx.BatchStat))
             return total_loss(terms, self._objective), (terms, rest)
 
