@@ -198,3 +198,11 @@ def test_fingerprints_are_those_that_released_stores_hold(write, options, releas
 
     assert fingerprint() == released
     assert len({released, fingerprint(frame_step=2), fingerprint(columns="frame,id,x,y,w,h")}) == 3
+
+
+def test_stanford_drones_clips_are_named_by_their_folders(tmp_path, write, film):
+    videos = {}
+    for place in ("gates/video0", "quad/video0"):
+        write(f"annotations/{place}/annotations.txt", '3 6 4 12 14 0 0 0 0 "Biker"\n')
+        videos[place.replace("/", "_")] = film.write(tmp_path / f"videos/{place}/video.mov")
+    assert {found.name: found.video for found in find_recordings(Source(tmp_path, tmp_path))} == videos
