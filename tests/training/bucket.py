@@ -2,12 +2,10 @@
 
 import io
 import uuid
-from types import SimpleNamespace
 from urllib.parse import quote, unquote
 
 import fsspec
 from etils import epath
-from tensorboardX import record_writer
 
 
 class Bucket(fsspec.AbstractFileSystem):
@@ -72,14 +70,6 @@ def stand_in(objects):
     for protocol in Bucket.protocol:
         fsspec.register_implementation(protocol, Bucket, clobber=True)
     epath.gpath._is_tf_installed = lambda: False
-
-    def blob(key, bucket):
-        return SimpleNamespace(
-            generation=None, upload_from_string=lambda data, **_: Bucket().pipe_file(f"{bucket}/{key}", data)
-        )
-
-    # TensorBoard's writer has a client of its own.
-    record_writer.storage = SimpleNamespace(Client=lambda: None, Bucket=lambda _, name: name, Blob=blob)
 
 
 def download(objects, prefix, folder):

@@ -82,7 +82,7 @@ def rows(workdir):
 
 
 def checkpoints(workdir):
-    return sorted(int(path.name.split("-")[1]) for path in (workdir / "checkpoints").iterdir())
+    return sorted(int(path.name) for path in (workdir / "checkpoints").iterdir() if path.name.isdigit())
 
 
 def _wait(process, seconds=600):
@@ -140,19 +140,7 @@ def signal_at(step, number):
 
 
 def impatient():
-    """Takes another process for lost after three seconds of silence."""
-    devices._PULSE = 0.1
-
-
-def impatient_from(step):
-    count = Progress.count
-
-    def count_then_hurry(progress, losses):
-        count(progress, losses)
-        if progress.step == step:
-            impatient()
-
-    Progress.count = count_then_hurry
+    devices._HEARTBEAT_TIMEOUT = 10
 
 
 def signal_in(module, function, number):

@@ -75,7 +75,7 @@ def test_training_stops_early_and_keeps_the_best(viref, own_data, tmp_path, vali
     output = viref.run(viref.words(tmp_path / "run", *settings))
     assert "Stopped early at step 30. The model is that of step 10." in output
     assert "\r" not in output  # no progress bar, as this is no terminal
-    kept = tmp_path / "run" / "checkpoints" / "step-20-20" / "checkpoint.json"
+    kept = tmp_path / "run" / "checkpoints" / "20" / "record" / "metadata"
     assert json.loads(kept.read_text())["progress"]["model"] == load_model(tmp_path / "run").identity
 
 

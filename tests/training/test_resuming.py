@@ -15,8 +15,8 @@ def test_killed_jobs_end_bit_for_bit_like_an_unbroken_one(viref, unbroken, tmp_p
         viref.run(viref.words(tmp_path), partial(mishap, *moment), expect=-signal.SIGKILL)
 
     kill(kill_at_change, tmp_path / "features", chance.randint(5, 20))
-    kill(kill_at_change, tmp_path / "checkpoints" / "step-20-20", chance.randint(4, 7))
-    assert checkpoints(tmp_path) == [10, 20] and not (tmp_path / "checkpoints/step-20-20/checkpoint.json").exists()
+    kill(kill_at_change, tmp_path / "checkpoints" / "20", chance.randint(3, 5))
+    assert checkpoints(tmp_path) == [10] and list(tmp_path.glob("checkpoints/20.*"))
     kill(signal_at, chance.randint(21, 29), signal.SIGKILL)
     kill(kill_at_change, tmp_path / "weights-", chance.randint(2, 4))
     assert "Training from step 30" in viref.run(viref.words(tmp_path))
@@ -64,15 +64,15 @@ def damage(checkpoint):
 
 
 def test_a_damaged_latest_checkpoint_gives_way_to_the_one_before(viref, unbroken, halfway):
-    damage(halfway / "checkpoints" / "step-20-20")
+    damage(halfway / "checkpoints" / "20")
     output = viref.run(viref.words(halfway))
-    assert "step-20-20 is damaged" in output and "Training from step 10" in output
+    assert "damaged checkpoint" in output and "Training from step 10" in output
     assert outcome(halfway) == outcome(unbroken)
 
 
 def test_with_every_checkpoint_damaged_nothing_starts_over(viref, halfway):
-    damage(halfway / "checkpoints" / "step-20-20")
-    manifest = halfway / "checkpoints" / "step-10-10" / "checkpoint.json"
+    damage(halfway / "checkpoints" / "20")
+    manifest = halfway / "checkpoints" / "10" / "record" / "metadata"
     manifest.write_text(manifest.read_text().replace('"stale": 0', '"stale": 1'))
     assert "no checkpoint can be read" in viref.run(viref.words(halfway), expect=1)
 

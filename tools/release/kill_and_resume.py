@@ -25,10 +25,10 @@ def kill_repeatedly(start: Callable[[], BaseProcess], workdir: Path, kills: int,
     """Kills in turn in a checkpoint's save, in or after the model's, and at any time. Returns the saves cut off."""
 
     def saves() -> set[Path]:
-        return {path for path in workdir.glob("checkpoints/step-*") if not (path / "checkpoint.json").exists()}
+        return set(workdir.glob("checkpoints/*tmp*"))
 
     def saved() -> set[Path]:
-        return set(workdir.glob("checkpoints/step-*/checkpoint.json"))
+        return set(workdir.glob("checkpoints/*[0-9]/record/metadata"))
 
     def wait_for_new(look: Callable[[], set[Path]], old: set[Path]) -> None:
         while job.is_alive() and not look() - old:
@@ -57,7 +57,7 @@ def kill_repeatedly(start: Callable[[], BaseProcess], workdir: Path, kills: int,
 
 def outcome(workdir: Path) -> dict[str, bytes]:
     """The log, and the manifests that hold digests of the model's and the last checkpoint's every array."""
-    last = max(workdir.glob("checkpoints/*/checkpoint.json"), key=lambda path: int(path.parent.name.split("-")[1]))
+    last = max(workdir.glob("checkpoints/*[0-9]"), key=lambda path: int(path.name)) / "record" / "metadata"
     return {path.name: path.read_bytes() for path in (workdir / "model.json", workdir / "log.jsonl", last)}
 
 

@@ -37,14 +37,17 @@ def declare(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> None:
     with Signals().listening() as signals:
+        import fsspec.config
         from etils import epath
 
         from viref_jax.evaluation.report import report
         from viref_jax.runtime import devices
         from viref_jax.training.config import load_config
         from viref_jax.training.job import run_job
-        from viref_jax.training.workdir import LOG
+        from viref_jax.training.workdir import CURVES, LOG
 
+        # gcsfs would cache a bucket's listings for ever, and never see what another process wrote.
+        fsspec.config.conf.setdefault("gcs", {}).setdefault("use_listings_cache", False)
         if not devices.leads():
             logging.getLogger("viref_jax").setLevel(logging.WARNING)
         config = load_config(options.config, parse_overrides(options.overrides))
@@ -53,7 +56,7 @@ def run(options: argparse.Namespace) -> None:
         if devices.leads() and results:
             print(report(results), flush=True)
         if devices.leads() and options.until != "prepare":
-            _draw_curves(workdir / LOG, workdir / "curves.png")
+            _draw_curves(workdir / LOG, workdir / CURVES)
 
 
 def _draw_curves(log: "epath.Path", picture: "epath.Path") -> None:
@@ -64,7 +67,7 @@ def _draw_curves(log: "epath.Path", picture: "epath.Path") -> None:
 
 
 def parse_overrides(words: Sequence[str]) -> dict[str, str]:
-    """Reads `--config.KEY=VALUE` and `--config.KEY VALUE`."""
+    """Reads `--config.KEY=VALUE` and `--config.KEY VALUE`; config_flags refuses the latter for a boolean."""
     overrides = {}
     remaining = iter(words)
     for word in remaining:

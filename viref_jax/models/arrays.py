@@ -1,8 +1,6 @@
-"""Named arrays in an Orbax folder, written or read by one process while a job's others do something else.
+"""Named arrays in an Orbax folder. Orbax is imported late, as most commands never need it."""
 
-A bucket's folder passes through a local one, so that one client, with one set of credentials, reaches the bucket.
-"""
-
+import hashlib
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -12,61 +10,53 @@ import jax
 import numpy as np
 from etils import epath
 
+from viref_jax.runtime.buckets import Mirror
 
-def write_arrays(directory: epath.Path, arrays: Mapping[str, np.ndarray]) -> None:
+Arrays = Mapping[str, np.ndarray]
+
+
+def write_arrays(directory: epath.Path, arrays: Arrays) -> None:
     """Replaces `directory`."""
-    if in_bucket(directory):
-        with _scratch() as local:
-            write_arrays(local, arrays)
-            directory.rmtree(missing_ok=True)
-            _client(directory).put(str(local), str(directory), recursive=True)
-        return
-    # A write that fails inside TensorStore prints tracebacks from its threads, so the room is tried first.
-    with tempfile.TemporaryFile(dir=directory.parent) as trial:
-        for array in arrays.values():
-            trial.write(array.tobytes())
+    mirror = Mirror(directory.parent)
+    with reporting_full_disk(mirror.local, arrays):
+        directory.rmtree(missing_ok=True)
+        _checkpointer().save(mirror.local / directory.name, dict(arrays))
+    mirror.upload(directory.name)
+
+
+def read_arrays(directory: epath.Path) -> Arrays:
+    mirror = Mirror(directory)
+    mirror.download()
+    return _checkpointer().restore(mirror.local)
+
+
+def digest_of(arrays: Arrays, prefix: bytes = b"") -> str:
+    digest = hashlib.sha256(prefix)
+    for name in sorted(arrays):
+        digest.update(np.ascontiguousarray(arrays[name]).data)
+    return digest.hexdigest()
+
+
+@contextmanager
+def reporting_full_disk(folder: epath.Path, arrays: Arrays) -> Iterator[None]:
+    """Checks for space first, because a write that fails inside Orbax prints tracebacks from its threads."""
+    with tempfile.TemporaryFile(dir=folder) as trial:
+        trial.writelines(array.tobytes() for array in arrays.values())
     try:
-        _checkpointer().save(directory.resolve(), dict(arrays), force=True)
-    except ValueError as error:  # TensorStore's one exception, also for a full disk
+        yield
+    except ValueError as error:  # what TensorStore raises for any failure
         raise OSError(str(error).partition(" [")[0]) from error
 
 
-def read_arrays(directory: epath.Path) -> dict[str, np.ndarray]:
-    with on_disk(directory) as local:
-        return _checkpointer().restore(local)
+def this_process_only() -> Any:
+    """Orbax options under which it waits for no other process of the job."""
+    import orbax.checkpoint as ocp
 
-
-@contextmanager
-def on_disk(directory: epath.Path) -> Iterator[epath.Path]:
-    """The folder's absolute path, or that of a passing copy if it is in a bucket."""
-    if not in_bucket(directory):
-        yield directory.resolve()
-        return
-    with _scratch() as local:
-        _client(directory).get(str(directory), str(local), recursive=True)
-        yield local
-
-
-def in_bucket(path: epath.Path) -> bool:
-    """`resolve` would turn such a path into a local one."""
-    return "://" in str(path)
-
-
-@contextmanager
-def _scratch() -> Iterator[epath.Path]:
-    with tempfile.TemporaryDirectory(prefix="viref-") as folder:
-        yield epath.Path(folder) / "arrays"
-
-
-def _client(path: epath.Path) -> Any:
-    import fsspec
-
-    return fsspec.url_to_fs(str(path))[0]
+    return ocp.options.MultiprocessingOptions(jax.process_index(), {jax.process_index()})
 
 
 def _checkpointer() -> Any:
     import orbax.checkpoint as ocp
 
-    alone = ocp.options.MultiprocessingOptions(jax.process_index(), {jax.process_index()})
-    handler = ocp.PyTreeCheckpointHandler(use_ocdbt=True, use_zarr3=False, multiprocessing_options=alone)
-    return ocp.Checkpointer(handler, multiprocessing_options=alone)
+    alone = this_process_only()
+    return ocp.Checkpointer(ocp.PyTreeCheckpointHandler(multiprocessing_options=alone), multiprocessing_options=alone)

@@ -1,4 +1,4 @@
-"""A trained model with all that it needs, and its folder: `model.json` beside Orbax weights."""
+"""A trained model and its folder: `model.json` beside Orbax weights."""
 
 import dataclasses
 import hashlib
@@ -11,16 +11,16 @@ from typing import Any
 
 import jax
 import numpy as np
-import tensorstore
 from etils import epath
 from flax import nnx
 
 from viref_jax.errors import InputError
 from viref_jax.features.windows import Sampling
 from viref_jax.language.vocabulary import SPECIALS, Vocabulary
-from viref_jax.models.arrays import in_bucket, on_disk, write_arrays
+from viref_jax.models.arrays import digest_of, read_arrays, write_arrays
 from viref_jax.models.network import Architecture, Network
 from viref_jax.models.viref import build
+from viref_jax.runtime.buckets import in_bucket
 from viref_jax.runtime.files import read_manifest, write_manifest
 
 VERSION = 1
@@ -42,7 +42,7 @@ class Wording:
     score_end: bool = True  # the authors' code leaves `<end>` out of a score
     beams: int = 3
     longest: int = 24  # words
-    word_bonus: float = 0.0  # nats a word; offsets a beam's liking for short sentences
+    word_bonus: float = 0.0  # nats a word; offsets beam search's bias towards short sentences
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def load_model(directory: epath.PathLike | None = None) -> Model:
             manifest["extractors"],
             directory,
         )
-    except (FileNotFoundError, KeyError, TypeError, ValueError) as error:
+    except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{directory}: this model is damaged ({str(error)[:200]})") from error
 
 
@@ -141,20 +141,18 @@ def _weights(network: Network) -> dict[str, np.ndarray]:
 
 
 def _digest(weights: Mapping[str, np.ndarray]) -> str:
-    digest = hashlib.sha256()
-    for name in sorted(weights):
-        digest.update(np.ascontiguousarray(weights[name]).data)
-    return digest.hexdigest()[:16]
+    return digest_of(weights)[:16]
 
 
 def _read_network(architecture: Architecture, directory: epath.Path) -> Network:
-    """Reads Orbax's arrays with its own storage library: importing Orbax would take longer than a search."""
     network = nnx.eval_shape(lambda: build(architecture))
     variables = named_weights(network)
-    with on_disk(directory) as local:
-        store = tensorstore.KvStore.open({"driver": "ocdbt", "base": {"driver": "file", "path": f"{local}/"}}).result()
-        opening = {key: tensorstore.open({"driver": "zarr"}, kvstore=store / f"{key}/", read=True) for key in variables}
-        weights = {name: array.result().read().result() for name, array in opening.items()}
+    try:
+        weights = read_arrays(directory)
+    except Exception as error:  # Orbax has no single exception for a damaged folder
+        raise ValueError(error) from error
+    if weights.keys() != variables.keys():
+        raise ValueError("its weights are not those of its architecture")
     if directory.name != f"weights-{_digest(weights)}":
         raise ValueError(f"the arrays in {directory.name} are not those that were saved")
     for name, variable in variables.items():

@@ -7,7 +7,7 @@ _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 
 
 def reuse_freed_memory() -> None:
-    """Holds for the whole process, so it is for programs to call, before JAX starts its threads.
+    """Process-wide, so only programs call it, before JAX starts its threads.
 
     XLA allocates a computation's scratch space anew for every call. glibc maps each block of over 32 MB afresh, and
     faulting its pages in takes as long as a training step's arithmetic. Only its first arena can keep such blocks.
@@ -18,6 +18,6 @@ def reuse_freed_memory() -> None:
 
 
 def release_freed_memory() -> None:
-    """For a server, which would otherwise keep the most that it ever held, gaps between blocks and all."""
+    """Returns free pages to the system; a server would otherwise stay at its peak size."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

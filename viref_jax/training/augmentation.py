@@ -1,4 +1,4 @@
-"""Random changes to training windows that leave their sentences true."""
+"""Random distortions of training windows that keep their sentences true."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ml_collections import ConfigDict
+from absl import flags
+from ml_collections import ConfigDict, config_flags
 
 from viref_jax.errors import InputError
 from viref_jax.features.windows import Sampling
@@ -36,7 +37,7 @@ def defaults() -> ConfigDict:
     data.fold = 0
     data.folds = 10
     data.test = "dataset_split/test_refexp.csv"  # or "none"
-    data.metadata = ""  # a CSV of video,width,height,fps, where videos.csv is not it
+    data.metadata = ""  # a CSV of video,width,height,fps, by default videos.csv
     data.label = ""  # the class of tracks that have none
     data.classes = ""  # "coco" or a file of names, for class numbers
 
@@ -64,7 +65,7 @@ def defaults() -> ConfigDict:
     train.check_every = 500  # steps between validations and checkpoints
     train.monitor = "likelihood"  # the validation loss that picks the model, or "discriminative"
     train.patience = 5  # validations without a new best before it stops
-    train.teachers = ()  # folders of trained models, whose mean choice among the rivals is learned too
+    train.teachers = ()  # folders of trained models, to distil
     train.precision = "float32"  # or "bfloat16" for a step's arithmetic; weights and scores stay float32
     train.log_every = 50  # steps
     train.profile = False  # trace ten steps with JAX's profiler
@@ -84,12 +85,7 @@ def load_config(name: str, overrides: Mapping[str, str]) -> ConfigDict:
         config = runpy.run_path(str(path))["get_config"]()
     except Exception as error:
         raise InputError(f"{path}: its get_config() did not run: {type(error).__name__}: {error}") from error
-    settings = flatten(config)
-    for key, text in overrides.items():
-        if key not in settings:
-            near = [known for known in settings if known.startswith(key.partition(".")[0])] or settings
-            raise InputError(f"--config.{key} is no setting; there are {', '.join(near)}")
-        config.update_from_flattened_dict({key: _parse(key, text, settings[key])})
+    _override(config, overrides)
     _check(flatten(config))
     return config
 
@@ -106,15 +102,21 @@ def _section(settings: Any, without: tuple[str, ...] = ()) -> ConfigDict:
     return ConfigDict({key: value for key, value in dataclasses.asdict(settings).items() if key not in without})
 
 
-def _parse(key: str, text: str, default: Any) -> Any:
+def _override(config: ConfigDict, overrides: Mapping[str, str]) -> None:
+    settings, words = flatten(config), ["viref"]
+    for key, text in overrides.items():
+        if key not in settings:
+            near = [known for known in settings if known.startswith(key.partition(".")[0])] or settings
+            raise InputError(f"--config.{key} is not a setting; there are {', '.join(near)}")
+        if isinstance(settings[key], tuple):  # config_flags takes a list only as a Python literal, not as a,b
+            text = repr(tuple(item.strip(" '\"") for item in text.strip("()[]").split(",") if item.strip()))
+        words.append(f"--config.{key}={text}")
+    values = flags.FlagValues()  # not absl's global ones
+    config_flags.DEFINE_config_dict("config", config, flag_values=values, sys_argv=words)
     try:
-        if isinstance(default, bool):
-            return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
-        if isinstance(default, tuple):
-            return tuple(item.strip(" '\"") for item in text.strip("()[]").split(",") if item.strip())
-        return type(default)(text)
-    except (KeyError, ValueError):
-        raise InputError(f"--config.{key}={text}: expected a value like {default!r}") from None
+        values(words)
+    except flags.Error as error:
+        raise InputError(str(error).removeprefix("flag ")) from None
 
 
 _POSITIVE = (
@@ -151,7 +153,7 @@ def _check(settings: Mapping[str, Any]) -> None:
 
 
 def _unmet(key: str, value: Any) -> str:
-    """What a bad value should have been."""
+    """The requirement that the value fails, if any."""
     if key in _CHOICES and value not in _CHOICES[key]:
         return f"one of {', '.join(_CHOICES[key])}"
     if key in ("streams", "data.train") and not value:

@@ -5,7 +5,6 @@ import logging
 from functools import cache
 from typing import Any, Literal
 
-import fsspec.config
 from etils import epath
 from ml_collections import ConfigDict
 
@@ -13,8 +12,9 @@ from viref_jax.errors import InputError
 from viref_jax.models.folder import MANIFEST, holds_model, load_model
 from viref_jax.runtime import devices
 from viref_jax.runtime.files import write_json
-from viref_jax.training.checkpoints import Checkpoints
+from viref_jax.training.checkpoints import Checkpoints, complete_checkpoints
 from viref_jax.training.dataset import Data, Dataset
+from viref_jax.training.loop import Training
 from viref_jax.training.setup import set_up
 from viref_jax.training.signals import Signals
 from viref_jax.training.workdir import RESULTS, claim
@@ -27,14 +27,11 @@ log = logging.getLogger(__name__)
 def run_job(
     config: ConfigDict, path: epath.Path, until: Stage = "evaluate", signals: Signals | None = None
 ) -> dict[str, Any] | None:
-    """Does what is not yet done in the workdir. Returns the test results, if it came that far."""
-    # The client would keep a bucket's listings for ever, and so never see what another process wrote.
-    fsspec.config.conf.setdefault("gcs", {}).setdefault("use_listings_cache", False)
+    """Does what is not yet done in the workdir. Returns the test results, if it evaluated."""
     data = Data(config, path)
     dataset = cache(data.prepare)
     with claim(path) as workdir:
-        checkpoints = Checkpoints(path)
-        begun = bool(checkpoints.names())
+        begun = bool(complete_checkpoints(path))
         digests = data.digests() if begun or until != "prepare" else {}
         if begun:
             workdir.check_unchanged(config, digests)
@@ -47,12 +44,11 @@ def run_job(
         if devices.leads():
             workdir.record(config, digests)
 
+        checkpoints = Checkpoints(path)
         if devices.gather(_trained(config, checkpoints, path))[0]:
             log.info("Training in %s is finished.", path)
         else:
-            from viref_jax.training.loop import Training
-
-            Training(config, set_up(config, dataset()), workdir, signals or Signals()).run()
+            Training(config, set_up(config, dataset()), workdir, checkpoints, signals or Signals()).run()
         if until == "train" or config.data.test == "none":
             return None
         if results := devices.gather(_results(path))[0]:
@@ -80,7 +76,7 @@ def _evaluate(config: ConfigDict, dataset: Dataset, path: epath.Path) -> dict[st
 
 
 def _results(path: epath.Path) -> dict[str, Any] | None:
-    """Those of the present model: they are removed before it is replaced."""
+    """Stored results belong to the current model, as they are removed before it is replaced."""
     try:
         return json.loads((path / RESULTS).read_bytes())
     except (FileNotFoundError, ValueError):

@@ -12,6 +12,7 @@ from tensorboardX.event_file_writer import EventsWriter
 from tensorboardX.proto.event_pb2 import Event, SessionLog
 from tensorboardX.proto.summary_pb2 import Summary
 
+from viref_jax.runtime.buckets import Mirror
 from viref_jax.runtime.files import replacing
 from viref_jax.training.progress import Row
 from viref_jax.training.workdir import LOG, TENSORBOARD
@@ -23,9 +24,10 @@ class Logs:
     def __init__(self, workdir: epath.Path, resumed: Sequence[Row]) -> None:
         self._file, self._written = workdir / LOG, -math.inf
         self._sent = {(row["step"], name) for row in resumed for name in row}
-        (workdir / TENSORBOARD).mkdir(exist_ok=True)
+        self._board = Mirror(workdir / TENSORBOARD)
+        self._board.local.mkdir(exist_ok=True)
         # SummaryWriter would write on a thread, where a full disk goes unreported.
-        self._events = EventsWriter(str(workdir / TENSORBOARD / "events"), f".{uuid.uuid4().hex[:8]}")
+        self._events = EventsWriter(str(self._board.local / "events"), f".{uuid.uuid4().hex[:8]}")
         # TensorBoard forgets what a killed run logged from this step on.
         start = SessionLog(status=SessionLog.START)
         step = int(resumed[-1]["step"]) + 1 if resumed else 0
@@ -44,8 +46,9 @@ class Logs:
                 self._events.write_event(Event(wall_time=time.time(), step=int(row["step"]), summary=summary))
                 self._sent.update((row["step"], name) for name in names)
         self._events.flush()
+        self._board.upload()
         self._written = time.monotonic()
 
     def close(self) -> None:
-        with suppress(OSError):  # only what a failed write left behind, which was reported then
+        with suppress(OSError):  # an earlier write has already reported it
             self._events.close()

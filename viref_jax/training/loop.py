@@ -29,18 +29,20 @@ from viref_jax.training.workdir import RESULTS, TENSORBOARD, Workdir
 
 log = logging.getLogger(__name__)
 
-_ASK_EVERY = 8  # batches between asking a job's other processes for signals, which makes the devices wait
+_POLL_EVERY = 8  # batches between polls of the other processes for signals; each poll blocks the devices
 _PROFILED = range(10, 20)  # steps after a start, by when most shapes are compiled
 
 
 class Training:
     """Leaves the best model so far in the workdir, or without validation the latest."""
 
-    def __init__(self, config: ConfigDict, setup: Setup, workdir: Workdir, signals: Signals) -> None:
+    def __init__(
+        self, config: ConfigDict, setup: Setup, workdir: Workdir, checkpoints: Checkpoints, signals: Signals
+    ) -> None:
         self._settings, self._setup, self._workdir, self._signals = config.train, setup, workdir, signals
         self._step = jax.jit(setup.trainer.step, donate_argnums=0, out_shardings=sharding.everywhere())
         self._measure = jax.jit(setup.trainer.measure, out_shardings=sharding.everywhere())
-        self._checkpoints = Checkpoints(workdir.path)
+        self._checkpoints = checkpoints
         untrained = setup.model.network
         state, best = jax.tree.map(np.array, (setup.trainer.start(untrained), untrained))
         state, self._best, self._progress = self._checkpoints.restore(Checkpoint(state, best, Progress()))
@@ -59,21 +61,21 @@ class Training:
             if self._logs:
                 stack.callback(self._logs.close)
             batches = stack.enter_context(closing(_feed(self._setup.batches, range(progress.step, settings.steps))))
-            steps = stack.enter_context(closing(self._watched(batches)))
+            steps = stack.enter_context(closing(self._with_progress(batches)))
             while not progress.finished(settings.steps, settings.patience):
                 step = progress.step + len(self._in_flight)
                 if progress.due(step, settings.check_every, settings.steps):
                     self._check()
                 else:
-                    self._take(next(steps))
-                    self._heed_signals(step)
+                    self._dispatch(next(steps))
+                    self._stop_if_signalled(step)
         devices.barrier("trained")
-        self._heed_signals(0)
+        self._stop_if_signalled(0)
         self._signals.release()
         ending = "Stopped early" if progress.step < settings.steps else "Finished"
         log.info("%s at step %d. The model is that of step %d.", ending, progress.step, progress.best_step)
 
-    def _watched(self, batches: Iterator[Batch]) -> Generator[Batch, None, None]:
+    def _with_progress(self, batches: Iterator[Batch]) -> Generator[Batch, None, None]:
         """Shows a progress bar on a terminal, and runs the profiler if asked."""
         hidden = None if devices.leads() else True
         bar = tqdm(batches, "Training", self._settings.steps, initial=self._progress.step, leave=False, disable=hidden)
@@ -85,13 +87,13 @@ class Training:
                     profiling.close()
                 yield batch
 
-    def _take(self, batch: Batch) -> None:
+    def _dispatch(self, batch: Batch) -> None:
         self._state, losses = self._step(self._state, batch)
         self._signals.hold()
         self._in_flight.append(losses)
-        self._settle(leaving=1)  # the devices work on one step while we read the one before
+        self._collect_losses(leaving=1)  # the devices work on one step while we read the one before
 
-    def _settle(self, leaving: int = 0) -> None:
+    def _collect_losses(self, leaving: int = 0) -> None:
         progress = self._progress
         while len(self._in_flight) > leaving:
             losses = {name: float(loss) for name, loss in jax.device_get(self._in_flight.popleft()).items()}
@@ -104,10 +106,10 @@ class Training:
                         self._logs.write(progress.rows)
 
     def _check(self) -> None:
-        self._settle()
+        self._collect_losses()
         progress, losses = self._progress, self._validate()
         self._require(all(map(math.isfinite, losses.values())), "validation loss")
-        improved = progress.judge(losses, self._settings.monitor)
+        improved = progress.record_validation(losses, self._settings.monitor)
         if improved:
             self._best = jax.tree.map(np.array, self._setup.trainer.network(self._state))
             progress.model = self._model().identity
@@ -125,20 +127,20 @@ class Training:
         with closing(_feed(batches, range(batches.per_epoch))) as feed:
             for number, batch in enumerate(feed):
                 parts.append(jax.device_get(self._measure(self._state, batch)))
-                self._heed_signals(number)
+                self._stop_if_signalled(number)
         return {name: float(term.value) for name, term in jax.tree.map(lambda *each: np.sum(each), *parts).items()}
 
-    def _heed_signals(self, number: int) -> None:
+    def _stop_if_signalled(self, number: int) -> None:
         """Saves and ends every process if any has had a signal."""
         if jax.process_count() > 1:
-            if number % _ASK_EVERY:
+            if number % _POLL_EVERY:
                 return
-            jax.block_until_ready(self._state)  # collectives must not overtake one another
+            jax.block_until_ready(self._state)  # collectives must run in the same order in every process
         if received := max(devices.gather(self._signals.received)):
-            self._settle()
+            self._collect_losses()
             self._save()
             devices.barrier("saved")
-            log.warning("Saved step %d and stopped. Run the same command again to go on.", self._progress.step)
+            log.warning("Saved step %d and stopped. Run the same command again to resume.", self._progress.step)
             raise SystemExit(128 + received)
 
     def _save(self) -> None:

@@ -1,4 +1,4 @@
-"""How far training has come: with the optimiser's state, all that a resumed run needs to go on as if unbroken."""
+"""The step count, early-stopping state and loss log, which a checkpoint stores for exact resuming."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class Progress:
         return self.checked >= steps or self.stale >= patience
 
     def due(self, step: int, check_every: int, steps: int) -> bool:
-        """Whether a validation is owed once `step` is taken."""
+        """Whether a validation must follow `step`."""
         return step > self.checked and (step % check_every == 0 or step >= steps)
 
     def count(self, losses: Mapping[str, float]) -> None:
@@ -35,8 +35,8 @@ class Progress:
             self.rows.append({"step": self.step, **{f"train/{name}": sum_ / steps for name, sum_ in self.sums.items()}})
             self.sums = {}
 
-    def judge(self, losses: Mapping[str, float], monitor: str) -> bool:
-        """Takes this step's validation losses, and tells if its model is the best. Without any, the latest is."""
+    def record_validation(self, losses: Mapping[str, float], monitor: str) -> bool:
+        """Returns whether this step's model is the best so far. Without validation, the latest always is."""
         self.close_row()
         self.rows[-1] |= {f"validation/{name}": loss for name, loss in losses.items()}
         self.checked = self.step

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 log = logging.getLogger(__name__)
 
 _ENDING = (signal.SIGINT, signal.SIGTERM)
-_ECHO = 1.0  # seconds; a launcher may pass on a Ctrl-C that the terminal has sent us too
+_ECHO = 1.0  # seconds within which a second Ctrl-C is ignored, as launchers forward the terminal's
 
 
 class Signals:
@@ -59,5 +59,5 @@ class Signals:
 
 
 def _leave(number: int) -> None:
-    log.warning("Stopped. Run the same command again to go on.")
+    log.warning("Stopped. Run the same command again to resume.")
     os._exit(128 + number)

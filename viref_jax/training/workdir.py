@@ -1,9 +1,10 @@
 """Keeps a workdir to one job at a time, and to the config and data that its checkpoints come from."""
 
 import json
+import re
 import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import filelock
@@ -11,15 +12,15 @@ from etils import epath
 from ml_collections import ConfigDict
 
 from viref_jax.errors import InputError
-from viref_jax.models.arrays import in_bucket
 from viref_jax.runtime import devices
+from viref_jax.runtime.buckets import in_bucket
 from viref_jax.runtime.files import read_manifest, replacing, write_manifest
 from viref_jax.training.config import defaults, flatten
 
 VERSION = 1
-RECORD, RESULTS, LOG, TENSORBOARD = "job.json", "results.json", "log.jsonl", "tensorboard"
+RECORD, RESULTS, LOG, CURVES, TENSORBOARD = "job.json", "results.json", "log.jsonl", "curves.png", "tensorboard"
 
-# Where things are. What they hold is compared instead, so they may move.
+# Paths may change between starts; digests of their contents are compared instead.
 _PLACES = (
     *("data.root", "data.train", "data.validation", "data.test", "data.metadata", "data.classes"),
     *("features.store", "features.vgg16", "features.c3d", "words.file", "words.vectors", "train.teachers"),
@@ -32,7 +33,7 @@ class Workdir:
         self.path, self._token = path, token
 
     def check_claim(self) -> None:
-        """A bucket has no locks. There the job that came last has the workdir, and an earlier one stops here."""
+        """A bucket has no locks. The job that started last owns the workdir, and an earlier one stops here."""
         owner = self.path / ".owner"
         if not owner.exists() or owner.read_text() != self._token:
             raise InputError(f"{self.path}: another job has taken this workdir over, or not all hosts share it")
@@ -49,7 +50,7 @@ class Workdir:
             ) from error
 
     def check_unchanged(self, config: ConfigDict, data: Mapping[str, str]) -> None:
-        """`data` has a digest of each part of the data, under a name for people."""
+        """`data` has a digest of each part of the data, by a readable name."""
         record = read_manifest(self.path / RECORD, "job", VERSION)
         old, new = _stored_settings(record), _settings(config)
         changes = []
@@ -82,6 +83,8 @@ def claim(path: epath.Path) -> Iterator[Workdir]:
     token = uuid.uuid4().hex
     with ExitStack() as stack:
         if devices.leads():
+            if foreign := _foreign_files(path):
+                raise InputError(f"{foreign[0]}: not written by a job here, and would be replaced; use a new --workdir")
             path.mkdir(parents=True, exist_ok=True)
             if not in_bucket(path):
                 try:
@@ -89,12 +92,31 @@ def claim(path: epath.Path) -> Iterator[Workdir]:
                 except filelock.Timeout:
                     raise InputError(f"{path}: another job is running here; stop it, or use a new --workdir") from None
             for left_by_kill in list(path.glob(".*.partial")):
-                left_by_kill.unlink(missing_ok=True)
+                if re.fullmatch(r".+\.[0-9a-f]{32}\.partial", left_by_kill.name):
+                    left_by_kill.unlink(missing_ok=True)
             with replacing(path / ".owner") as scratch:
                 scratch.write_text(token)
         workdir = Workdir(path, devices.gather(token)[0])
         workdir.check_claim()
         yield workdir
+
+
+def _foreign_files(path: epath.Path) -> list[epath.Path]:
+    """What exists under a name that a job writes, though no job wrote it. A job writes its record first."""
+    recorded, claimed = _has_key(path / RECORD, "format", "viref job"), (path / ".owner").exists()
+    ours = dict.fromkeys((RECORD, LOG, CURVES, "model.json", "checkpoints"), recorded) | {
+        RESULTS: recorded and _has_key(path / RESULTS, "without_tracks"),
+        "features": claimed or (path / "features" / "store.json").exists(),
+        ".owner": claimed and bool(re.fullmatch(rb"[0-9a-f]{32}", (path / ".owner").read_bytes())),
+    }
+    found = [path / name for name, own in ours.items() if not own and (path / name).exists()]
+    return [one for one in found if not one.is_dir() or any(one.iterdir())]
+
+
+def _has_key(file: epath.Path, key: str, value: str | None = None) -> bool:
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        return value in (json.loads(file.read_bytes())[key], None)
+    return False
 
 
 def _settings(config: ConfigDict) -> dict[str, Any]:
