@@ -73,7 +73,7 @@ class Launcher:
 
 def outcome(workdir):
     """The log, and the manifests with digests of the model's and the last checkpoint's arrays."""
-    (last,) = workdir.glob(f"checkpoints/step-{checkpoints(workdir)[-1]}-*/checkpoint.json")
+    last = workdir / f"checkpoints/{checkpoints(workdir)[-1]}/record/metadata"
     return [path.read_bytes() for path in (workdir / "model.json", workdir / "log.jsonl", last)]
 
 

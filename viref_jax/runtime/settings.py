@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import sys
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -23,8 +24,15 @@ def configure_process() -> None:
     handler = logging.StreamHandler()
     handler.addFilter(lambda record: record.name != "absl")
     logging.basicConfig(format="%(message)s", handlers=[handler])
+    sys.unraisablehook = _hide_cancelled_reads
     _cache_compilations()
     devices.start()
+
+
+def _hide_cancelled_reads(event: Any) -> None:
+    """When one array of a damaged folder fails, Orbax's other reads each print a traceback as they finish."""
+    if str(event.exc_value) != "Event loop is closed":
+        sys.__unraisablehook__(event)
 
 
 def _cache_compilations() -> None:

@@ -107,6 +107,7 @@ def _foreign_files(path: epath.Path) -> list[epath.Path]:
     ours = dict.fromkeys((RECORD, LOG, CURVES, "model.json", "checkpoints"), recorded) | {
         RESULTS: recorded and _has_key(path / RESULTS, "without_tracks"),
         "features": claimed or (path / "features" / "store.json").exists(),
+        ".lock": claimed or ((path / ".lock").exists() and not (path / ".lock").stat().length),
         ".owner": claimed and bool(re.fullmatch(rb"[0-9a-f]{32}", (path / ".owner").read_bytes())),
     }
     found = [path / name for name, own in ours.items() if not own and (path / name).exists()]
