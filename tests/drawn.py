@@ -2,6 +2,10 @@
 
 import numpy as np
 
+from viref_jax.features.streams import Features
+from viref_jax.index.catalogue import Catalogue
+from viref_jax.index.footage import Footage
+from viref_jax.search.corpus import Corpus
 from viref_jax.tracks.scene import Scene, Track
 from viref_jax.tracks.trajectories import Trajectories
 
@@ -18,3 +22,7 @@ def line(id_, start, end, origin, velocity=(0, 0), label="person", size=(20, 45)
 
 def drawn(*tracks, name="drawn", fps=FPS):
     return Trajectories.of(Scene(name, 1280, 720, fps, tracks))
+
+
+def corpus_of(*tracks, **more):
+    return Corpus(Catalogue.of(Footage("drawn", Features(drawn(*tracks)))), **more)

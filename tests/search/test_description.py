@@ -1,83 +1,65 @@
+import re
+
 import numpy as np
 import pytest
 
-from tests.drawn import drawn, line
-from viref_jax.data.phrases import parse
+from tests.drawn import corpus_of, line
+from tests.street import CAR, STREET
 from viref_jax.errors import InputError
-from viref_jax.features.streams import Features
-from viref_jax.features.windows import Windows, cut, overlapping_pairs
-from viref_jax.inference.scorer import Scorer, pool
-from viref_jax.models.folder import load_model
+from viref_jax.language.query import Clause, clauses_of
+from viref_jax.relations.wordings import parse_query
 from viref_jax.search.description import describe
-
-STREET = Features(
-    drawn(
-        line(1, 0, 12, (200, 300), (35, 0)),
-        line(2, 0, 12, (270, 300), (35, 0)),
-        line(3, 0, 12, (900, 600), label="car", size=(110, 55)),
-        line(4, 0, 12, (720, 640), (30, 0)),
-        line(5, 50, 60, (100, 100), label="car", size=(110, 55)),
-    )
-)
+from viref_jax.search.engine import Search
+from viref_jax.tracks.scene import Track
 
 
 @pytest.fixture(scope="module")
-def model():
-    return load_model()
+def street():
+    return corpus_of(*STREET)
 
 
-@pytest.mark.parametrize(("main", "context"), [(1, 2), (2, 1), (3, 4), (4, 3)])
-def test_a_description_names_no_looks_and_leads_back_to_its_pair(model, main, context):
-    best = describe(model, STREET, main)[0]
-    parsed = parse(best.text)
-    assert (best.context, parsed.unseen) == (context, ())
-    assert (parsed.main.noun, parsed.context.noun) == tuple("car" if id_ == 3 else "person" for id_ in (main, context))
-    pairs = overlapping_pairs(STREET.trajectories, 0)
-    assert pairs[
-        Scorer(model, STREET)
-        .score([best.text], cut(STREET.trajectories, pairs, model.sampling))
-        .pair_joint()[0]
-        .argmax()
-    ].tolist() == [main - 1, context - 1]
+@pytest.mark.parametrize(("main", "context"), [(1, 2), (2, 1), (3, 4), (4, 3), (5, None)])
+def test_a_search_for_a_description_finds_its_object_first(street, main, context):
+    best = describe(street, main)[0]
+    found = Search(street, parse_query(best.text)).find(1)[0]
+    assert (best.context, found.main, found.context, found.verdict) == (context, main, context, "match")
 
 
-def test_looks_take_the_place_of_the_plain_nouns(model):
-    names = ["", "", "an orange car", "a person in a red coat", ""]
-    parsed = parse(describe(model, STREET, 4, 3, names=names)[0].text)
-    assert parsed.main.text == "a person in a red coat"
-    assert parsed.context.text.endswith("orange car")
+def test_several_sentences_state_different_facts(street):
+    said = describe(street, 1, top=10)
+    assert [one.context for one in said].count(2) == 1  # not following it, and behind it, and near it
 
 
-def test_an_object_without_neighbours_is_described_alone(model):
-    assert [(one.context, one.text) for one in describe(model, STREET, 5)] == [(None, "a car standing still")]
+def test_it_speaks_of_the_given_moment():
+    walks, stands = line(1, 0, 10, (200, 300), (35, 0)), line(1, 10.1, 20, (550, 300))
+    corpus = corpus_of(Track(1, "person", np.r_[walks.frames, stands.frames], np.r_[walks.boxes, stands.boxes]))
+    assert "walking" in describe(corpus, 1, at=4)[0].text
+    assert re.search("standing|waiting", describe(corpus, 1, at=16)[0].text)
+    with pytest.raises(InputError, match="not in view at 50 s"):
+        describe(corpus, 1, at=50)
+
+
+def test_an_object_can_be_described_alone(street):
+    assert {one.context for one in describe(street, 1, alone=True)} == {None}
+
+
+def test_two_far_apart_are_not_said_to_be_close():
+    corpus = corpus_of(line(1, 0, 12, (100, 300), (35, 0)), line(2, 0, 12, (700, 300), (35, 0)))
+    assert not re.search("behind|following|near|next to", " ".join(one.text for one in describe(corpus, 1, 2, top=9)))
+
+
+@pytest.mark.parametrize(("label", "noun"), [("person", "person"), ("animal", "animal"), ("unknown", "object")])
+def test_only_a_known_vehicle_is_parked(label, noun):
+    corpus = corpus_of(line(1, 0, 12, (830, 610), label=label), line(2, 0, 12, (900, 600), **CAR))
+    for said in describe(corpus, 1, top=30):
+        query = parse_query(said.text)
+        assert query.objects[0].noun == noun
+        assert Clause("parked", (0,)) not in clauses_of(query.condition)
 
 
 @pytest.mark.parametrize(
     ("main", "context", "message"), [(9, None, "no track 9"), (1, 1, "its own context"), (1, 5, "never in view")]
 )
-def test_bad_ids_are_refused(model, main, context, message):
+def test_bad_ids_are_refused(street, main, context, message):
     with pytest.raises(InputError, match=message):
-        describe(model, STREET, main, context)
-
-
-def test_more_windows_of_the_same_do_not_raise_a_pairs_score():
-    windows = Windows(np.array([0, 1, 1, 1, 2, 2]), *[None] * 5)
-    pooled = pool(np.log([[0.2, 0.2, 0.2, 0.2, 0.1, 0.5]]), windows)
-    np.testing.assert_allclose(np.exp(pooled), [[0.2, 0.2, 0.3]], rtol=1e-6)
-
-
-def test_the_papers_score_is_the_whole_one_less_the_prior(model):
-    pairs, texts = overlapping_pairs(STREET.trajectories, 0), ["a person following a person"]
-    scorer = Scorer(model, STREET)
-    priors = scorer.encode(scorer.windows(pairs)).log_priors
-    assert priors.min() < -1
-    expected = scorer.score(texts, scorer.windows(pairs)).pair_joint() - priors[None]
-    np.testing.assert_allclose(scorer.score(texts, scorer.windows(pairs)).pair_likelihoods(), expected, atol=1e-4)
-
-
-@pytest.mark.parametrize("label", ["person", "animal"])
-def test_one_who_rests_by_a_car_is_neither_parked_nor_sitting(model, label):
-    scene = drawn(line(1, 0, 12, (830, 610), label=label), line(2, 0, 12, (900, 600), label="car", size=(110, 55)))
-    for said in describe(model, Features(scene), 1, 2, top=30):
-        own = parse(said.text).said_of_each()[0]
-        assert label in own and not {"parked", "sitting", "view"}.intersection(own)
+        describe(street, main, context)

@@ -1,119 +1,128 @@
-"""The shipped model on drawn scenes, where the right answer is plain to see."""
+"""Searches of drawn scenes, where the right answer is plain to see."""
 
 import tracemalloc
 
 import numpy as np
 import pytest
 
-from tests.drawn import drawn, line
+from tests.drawn import corpus_of, line
 from tests.street import CAR, STREET
 from viref_jax.errors import InputError
-from viref_jax.features.streams import Features
-from viref_jax.index.footage import Footage
-from viref_jax.inference.scorer import Scorer
-from viref_jax.search.engine import catalogue_of, find
+from viref_jax.language.query import Clause, Join, Not, Object, Query
+from viref_jax.relations.wordings import parse_query
+from viref_jax.search.engine import Search
 
 HOUR = 3600
 
 
-def footage_of(*tracks):
-    return Footage("drawn", Features(drawn(*tracks)))
+def find(corpus, sentence, top=None, **more):
+    return Search(corpus, parse_query(sentence) if isinstance(sentence, str) else sentence).find(top, **more)
+
+
+def good(results):
+    return [match.objects for match in results if match.good]
 
 
 @pytest.fixture(scope="module")
-def ask(model):
-    street = footage_of(*STREET)
-    return lambda sentence, top=3: find(model, sentence, [street], top)
+def street():
+    return corpus_of(*STREET)
 
 
 @pytest.mark.parametrize(
-    ("sentence", "pair"),
+    ("sentence", "objects"),
     [
-        ("a person following another person", (1, 2)),
-        ("a person followed by another person", (2, 1)),
-        ("the man that a woman is following", (2, 1)),
-        ("Someone walks behind someone.", (1, 2)),
-        ("a person walking in front of a person", (2, 1)),
-        ("find the guy strolling past a parked SUV!", (4, 3)),
-        ("a parked car being passed by a pedestrian", (3, 4)),
+        ("a person following another person", [(1, 2)]),
+        ("a person followed by another person", [(2, 1)]),
+        ("Someone walks behind someone.", [(1, 2)]),
+        ("find the guy strolling past a parked SUV!", [(4, 3)]),
+        ("a parked car being passed by a pedestrian", [(3, 4)]),
+        ("a parked car", [(3,)]),
+        ("a car that is not parked", [(5,)]),
+        ("a car driving from left to right", [(5,)]),
+        ("a car driving from right to left", []),
+        ("who is standing still?", [(6,)]),
+        ("Anyone running?", [(7,)]),
+        ("a person following person 2", [(1, 2)]),
+        ("a person following person 4", []),
+        ("the fastest person", [(7,)]),
+        ("the last car", [(5,)]),
+        ("an elephant walking behind a giraffe", []),
+        ("a dog following a person", []),
+        ("a bus", []),
     ],
 )
-def test_the_relation_picks_the_pair(ask, sentence, pair):
-    best = ask(sentence).matches[0]
-    assert (best.main, best.context, best.good) == (*pair, True)
-    assert 0 <= best.start_s < best.end_s <= 12
+def test_the_matches_are_those_and_only_those_that_fit(street, sentence, objects):
+    assert good(find(street, sentence)) == objects
 
 
-@pytest.mark.parametrize(
-    "typed",
-    [
-        "A Man walking past a parked GRAY car.",
-        '  "a man   walking past a parked grey car?!"\n',
-        "The man is walking past the parked grey car",
-        "a man zorbily walking past a parked grey car",
-    ],
-)
-def test_spelling_and_punctuation_change_nothing(ask, typed):
-    assert ask(typed).matches == ask("a man walking past a parked grey car").matches
+@pytest.mark.parametrize("sentence", ["xyzzy", "qwerty asdf", "猫"])
+def test_nonsense_finds_nothing_at_all(street, sentence):
+    assert find(street, sentence) == []
 
 
-@pytest.mark.parametrize(
-    ("sentence", "track"),
-    [("a parked car", 3), ("a car parked", 3), ("a car driving", 5), ("a person standing", 6), ("Anyone running?", 7)],
-)
-def test_one_object_needs_no_context(ask, sentence, track):
-    matches = ask(sentence).matches
-    assert (matches[0].main, matches[0].good) == (track, True)
-    assert {match.context for match in matches} == {None}
+def test_a_near_miss_follows_the_matches_and_says_what_failed(street):
+    first, *misses = find(street, "a person following a person")
+    assert (first.verdict, first.unchecked) == ("match", ())
+    assert [miss.objects for miss in misses] == [(2, 1)]
+    assert misses[0].confidence < 0.5 <= first.confidence and misses[0].score < first.score
+    assert [check.measured for check in misses[0].checks if check.held is False] == ["leading instead"]
 
 
-def test_only_a_sentence_that_says_far_lets_a_pair_be_far_apart_for_free(model):
-    # The walker comes no closer than ten sizes: their boxes are 30 pixels in size and 300 apart.
-    footage = footage_of(line(1, 0, 6, (500, 300)), line(2, 0, 6, (410, 600), (30, 0)))
-    for sentence, cost in {"a person near a person": np.log(101), "a person far from a person": 0}.items():
-        best = find(model, sentence, [footage], 1).matches[0]
-        scorer = Scorer(model, footage.features)
-        unweighted = scorer.score(
-            [sentence], scorer.windows(np.array([[best.main - 1, best.context - 1]]))
-        ).pair_joint()
-        assert best.score == pytest.approx(unweighted.item() - cost, abs=0.01)
+def test_what_cannot_be_checked_is_named_and_never_passes_as_checked(street):
+    best = find(street, "a woman in a red jacket zorbily passing a car")[0]
+    assert (best.objects, best.verdict) == ((4, 3), "possible match")
+    assert set(best.unchecked) == {"woman", "in a red jacket", "zorbily"}
 
 
-def test_a_walker_is_no_good_match_for_running(ask):
-    assert [match.main for match in ask("a person running", 7).matches if match.good] == [7]
+def test_an_unknown_relation_is_ranked_but_unchecked(street):
+    found = find(street, "a person signalling to a person")
+    assert set(good(found)) == {(1, 2), (2, 1)}
+    assert all("signalling" in " ".join(match.unchecked) for match in found if match.good)
 
 
-@pytest.mark.parametrize("sentence", ["", " \t\n", "?!..."])
-def test_an_empty_sentence_is_refused(ask, sentence):
-    with pytest.raises(InputError, match="the sentence is empty"):
-        ask(sentence)
+def test_a_track_without_a_class_is_no_checked_dog():
+    corpus = corpus_of(line(1, 0, 12, (200, 300), (35, 0), label="unknown"))
+    assert good(find(corpus, "a dog")) == []
+    assert [match.unchecked for match in find(corpus, "a dog going right")] == [("dog",)]
 
 
-@pytest.mark.parametrize(
-    "sentence", ["an elephant walking behind a giraffe", "a dog following a person", "a bus", "qwerty asdf", "猫"]
-)
-def test_what_is_not_there_has_no_good_match(ask, sentence):
-    matches = ask(sentence, 50).matches
-    assert matches
-    assert not any(match.good for match in matches)
+def test_a_load_that_nobody_tracked_is_a_matter_of_looks(street):
+    best = find(street, "a person carrying a bag")[0]
+    assert (best.context, best.unchecked) == (None, ("carrying a bag",))
 
 
-def test_words_that_had_no_say_are_named(ask):
-    assert ask("a person walking past a parked car").unused == ()
-    assert set(ask("a person in a red jacket zorbily passing a car").unused) == {"red", "jacket", "zorbily"}
-
-
-def test_a_load_that_nobody_tracked_leaves_its_bearer(ask):
-    found = ask("a person carrying a bag")
-    assert found.matches[0].context is None
-    assert "bag" in found.unused
+def test_a_single_box_neither_stands_nor_fails_to_walk():
+    corpus = corpus_of(line(1, 3, 3, (200, 300)), line(2, 0, 12, (600, 300), (35, 0)))
+    assert good(find(corpus, "a person standing")) == good(find(corpus, "a person who is not walking")) == []
 
 
 @pytest.mark.parametrize("tracks", [(), STREET[:1], (STREET[0], STREET[4])])
-def test_footage_without_pairs_has_no_matches(model, tracks):
-    footage = footage_of(*tracks)
-    assert find(model, "a person following a car", [footage], 5).matches == []
-    assert len(find(model, "a person", [footage], 5).matches) == len(tracks)
+def test_footage_without_pairs_has_no_matches(tracks):
+    assert good(find(corpus_of(*tracks), "a person following a car")) == []
+    assert len(find(corpus_of(*tracks), "a person")) == len(tracks)
+
+
+def test_a_built_query_gives_the_results_of_its_sentence(street):
+    passing = Join("while", [Clause("passing", (0, 1)), Clause("parked", (1,))])
+    assert find(street, Query([Object("person"), Object("car")], passing)) == find(
+        street, "a person passing a parked car"
+    )
+    assert good(find(street, Query([Object("car")], Not(Clause("parked"))))) == [(5,)]
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        (Query([]), "from 1 to 4 objects"),
+        (Query([Object()], Clause("flying")), "no relation 'flying'; choose from"),
+        (Query([Object()], Clause("following")), "a relation of 2"),
+        (Query([Object()], Clause("following", (0, 1))), "positions in the query's objects"),
+        (Query([Object(), Object("gate", is_place=True)], Clause("inside", (0, 1))), "no zone or line 'gate'"),
+    ],
+)
+def test_a_faulty_query_is_refused(street, query, message):
+    with pytest.raises(InputError, match=message):
+        find(street, query)
 
 
 def waypoints(id_, stops, **looks):
@@ -126,38 +135,39 @@ def waypoints(id_, stops, **looks):
 
 @pytest.fixture(scope="module")
 def car_park():
-    """All stay for an hour, as a jittery tracker sees them. 20 walks past car 3, and car 21 drives past car 8."""
+    """All stay for an hour, as a jittery tracker sees them. 20 walks past car 3 and back; car 21 drives past car 8."""
     parked = [waypoints(n, [(0, 150 + 240 * (n % 5), 150 + 380 * (n // 5))], **CAR) for n in range(10)]
-    walker = waypoints(20, [(2220, 870, 20), (2224, 780, 40), (2228, 780, 175), (2234, 960, 175), (2238, 990, 30)])
+    walker = waypoints(20, [(2225, 740, 195), (2233, 1000, 195), (3000, 1000, 195), (3008, 740, 195)])
     driver = waypoints(21, [(1000, 600, 690), (1003, 760, 580), (1005, 980, 580), (1008, 1200, 690)], **CAR)
     tracks, random = [*parked, walker, driver], np.random.default_rng(0)
     for track in tracks:
         track.boxes[:] += random.normal(0, 0.7, track.boxes.shape)
-    return footage_of(*tracks)
+    return corpus_of(*tracks)
 
 
 @pytest.mark.parametrize(
-    ("sentence", "pair", "moment"),
-    [
-        ("a person walking past a parked car", (20, 3), 2231),
-        ("a parked car being passed by a person", (3, 20), 2231),
-        ("a car driving past a parked car", (21, 8), 1004),
-        ("a person walking", (20, None), 2229),
-    ],
+    ("sentence", "objects", "moments"),
+    [("a person walking past a parked car", (20, 3), [2229, 3004]), ("a car driving past car 8", (21, 8), [1004])],
 )
-def test_an_event_in_hour_long_tracks_is_found_and_timed(model, car_park, sentence, pair, moment):
-    best = find(model, sentence, [car_park], 1).matches[0]
-    assert (best.main, best.context) == pair
-    assert (best.start_s + best.end_s) / 2 == pytest.approx(moment, abs=5)
-    assert best.end_s - best.start_s < 20
+def test_each_event_in_hour_long_tracks_is_found_and_timed(car_park, sentence, objects, moments):
+    found = find(car_park, sentence, every=True)
+    assert good(found) == [objects] * len(moments)
+    assert sorted((match.start_s + match.end_s) / 2 for match in found) == pytest.approx(moments, abs=2)
+    assert all(match.end_s - match.start_s < 10 for match in found)
+    assert good(find(car_park, sentence)) == [objects]
 
 
-def test_a_days_tracks_are_paired_without_a_table_of_all_pairs(model):
+def test_a_count_is_of_different_objects(car_park):
+    found = find(car_park, "how many people walk past a car?")
+    assert (found.main_objects["match"], found.occurrences["match"]) == (1, 2)
+
+
+def test_a_days_tracks_are_searched_without_a_table_of_all_pairs():
     count = 10_000  # each shares the view with the one before and the one after
-    day = footage_of(*(line(n, 7 * n, 7 * n + 8, (100, 300), (35, 0), fps=10) for n in range(count)))
+    day = corpus_of(*(line(n, 7 * n, 7 * n + 8, (100, 300), (35, 0)) for n in range(count)))
     tracemalloc.start()
-    pairs = catalogue_of(model, day).candidates.pairs
+    found = find(day, "a person to the left of a person")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert np.bincount(abs(pairs[:, 0] - pairs[:, 1])).tolist() == [count, 2 * (count - 1)]
-    assert peak < count**2  # bytes
+    assert found.occurrences["match"] == count - 1
+    assert peak < 4 * count**2  # bytes

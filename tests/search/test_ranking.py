@@ -4,6 +4,8 @@ import itertools
 
 import numpy as np
 import pytest
+from viref_jax.search.estimate import Estimate
+from viref_jax.search.ranking import Ranking
 
 from tests.drawn import drawn, line
 from tests.street import CAR
@@ -13,8 +15,6 @@ from viref_jax.index.catalogue import Catalogue
 from viref_jax.index.footage import Footage
 from viref_jax.inference.scorer import Scorer
 from viref_jax.search.engine import search_catalogue
-from viref_jax.search.estimate import Estimate
-from viref_jax.search.ranking import Ranking
 
 SENTENCES = ("a person walking behind a person", "a car driving past a parked car")
 

@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from viref_jax.search.query import read_query
 
 from viref_jax.backbones import siglip
 from viref_jax.features.appearance import crop
@@ -23,7 +24,6 @@ from viref_jax.index.footage import read_footage
 from viref_jax.models.folder import load_model
 from viref_jax.runtime import devices
 from viref_jax.search.engine import catalogue_of, find
-from viref_jax.search.query import read_query
 from viref_jax.tracks.scene import Scene, TrackId
 from viref_jax.tracks.source import Source, find_recordings
 from viref_jax.video.frames import read_frames

@@ -1,7 +1,6 @@
-"""The options by which `search`, `describe` and `index` name their footage, and the table that they print."""
+"""The options by which `search`, `describe` and `index` name their footage."""
 
 import argparse
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +9,7 @@ from viref_jax.commands.source_options import add_source_options, source_from
 from viref_jax.errors import InputError
 
 if TYPE_CHECKING:
-    from viref_jax.api import Options
+    from viref_jax.sources import Options
 
 
 def add_footage_options(parser: argparse.ArgumentParser, *, index: bool) -> None:
@@ -30,6 +29,25 @@ def add_footage_options(parser: argparse.ArgumentParser, *, index: bool) -> None
     )
 
 
+def add_note_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--zones", type=Path, metavar="FILE", help="named zones and lines, as JSON, or a folder of such"
+    )
+    parser.add_argument(
+        "--started",
+        action="append",
+        metavar="[VIDEO=]TIME",
+        help="when a recording began, such as 2024-05-17T08:30, if it does not say so itself",
+    )
+
+
+def notes_from(options: argparse.Namespace) -> dict[str, Any]:
+    starts = {name: time for name, _, time in (given.rpartition("=") for given in options.started or ())}
+    if "" in starts and len(options.started) > 1:
+        raise InputError("give several start times as --started VIDEO=TIME")
+    return {"zones": options.zones, "started": starts.get("", starts or None)}
+
+
 def footage_from(options: argparse.Namespace) -> "tuple[Path, Options]":
     """The tracks or the index, and what else the API needs to read them."""
     if "index" in options and bool(options.index) == bool(options.tracks):
@@ -44,25 +62,3 @@ def footage_from(options: argparse.Namespace) -> "tuple[Path, Options]":
     if not is_index(options.index):
         raise InputError(f"{options.index}: this is no index; make one with `viref index`")
     return options.index, {}
-
-
-def print_table(heads: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    lines = [heads, *([_printable(cell) for cell in row] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    for line in lines:
-        print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
-
-
-def clock(start: float, end: float) -> str:
-    """Such as "1:02.5-1:10.5", as a video player shows time."""
-
-    def moment(seconds: float) -> str:
-        minutes, tenths = divmod(round(10 * max(seconds, 0)), 600)
-        return (f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else str(minutes)) + f":{tenths / 10:04.1f}"
-
-    return f"{moment(start)}-{moment(end)}"
-
-
-def _printable(cell: object) -> str:
-    """A name from a user's file must not steer the terminal."""
-    return "-" if cell is None else "".join(char if char.isprintable() else repr(char)[1:-1] for char in str(cell))

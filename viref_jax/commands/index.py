@@ -4,13 +4,14 @@ import argparse
 from pathlib import Path
 
 import viref_jax
-from viref_jax.commands.footage_options import add_footage_options, footage_from
+from viref_jax.commands.footage_options import add_footage_options, add_note_options, footage_from, notes_from
 from viref_jax.commands.shared import Commands, add_command, print_json
 
 _DETAILS = """Run it again after a change: only new and changed videos are read. Another --tracks adds to the index.
 No video leaves it without --prune, and one that was indexed with --video keeps its video and looks.
 
   viref index --tracks TRACKS --video VIDEOS --out INDEX
+  viref index --zones zones.json --out INDEX          (reads no video again)
   viref search "a person getting into a white car" --index INDEX"""
 
 
@@ -19,15 +20,19 @@ def declare(commands: Commands) -> None:
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the index to make or bring up to date")
     parser.add_argument("--prune", action="store_true", help="drop every video that is not in this --tracks")
     add_footage_options(parser, index=False)
+    add_note_options(parser)
     parser.set_defaults(run=run)
 
 
 def run(options: argparse.Namespace) -> None:
     from viref_jax.runtime import devices
 
+    viref, notes = viref_jax.load(options.model, appearance=options.appearance), notes_from(options)
+    if any(notes.values()) and not (options.tracks or options.video):
+        viref.annotate(options.out, **notes)
+        return print_json({}) if options.json else print(f"{options.out}: updated")
     tracks, reading = footage_from(options)
-    viref = viref_jax.load(options.model, appearance=options.appearance)
-    changes = viref.index(tracks, options.out, prune=options.prune, **reading)
+    changes = viref.index(tracks, options.out, prune=options.prune, **notes, **reading)
     if not devices.leads():
         return
     if options.json:

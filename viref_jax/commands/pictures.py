@@ -3,15 +3,15 @@
 import argparse
 import logging
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viref_jax.runtime.outputs import save
 
 if TYPE_CHECKING:
-    from viref_jax.index.footage import Footage
-    from viref_jax.models.folder import Model
     from viref_jax.render.results import Result
+    from viref_jax.sources import Videos
 
 _log = logging.getLogger(__name__)
 
@@ -26,11 +26,7 @@ def add_picture_options(parser: argparse.ArgumentParser) -> None:
 
 
 def write_pictures(
-    options: argparse.Namespace,
-    model: "Model",
-    sentence: str | None,
-    results: Sequence["Result"],
-    footage_of: Callable[[str], "Footage"],
+    options: argparse.Namespace, sentence: str | None, results: Sequence["Result"], open_videos: Callable[[], "Videos"]
 ) -> None:
     """Without a `sentence`, the results are descriptions and bring their own."""
     if not (options.pictures or options.clips or options.attention):
@@ -38,8 +34,10 @@ def write_pictures(
     from viref_jax.render.clips import clip
     from viref_jax.render.moments import Moment
     from viref_jax.render.results import attention_plot, file_stem, picture
+    from viref_jax.search.preference import model_of
 
-    plots = options.attention
+    videos, plots = open_videos(), options.attention
+    footage_of, model = lru_cache(4)(videos.footage), plots and model_of(videos.corpus(options.name))
     if plots and (kind := model.network.architecture.kind) != "viref":
         _log.warning("No attention plots: this model is a %s, and only the kind viref has attention.", kind)
         plots = None

@@ -6,6 +6,7 @@ import logging
 import socket
 from pathlib import Path
 
+import viref_jax
 from viref_jax.commands.shared import Commands, add_command
 from viref_jax.errors import InputError
 
@@ -29,18 +30,17 @@ def declare(commands: Commands) -> None:
 def run(options: argparse.Namespace) -> None:
     import uvicorn
 
-    from viref_jax.index.reader import Index
     from viref_jax.web.answers import Answers
     from viref_jax.web.app import make_app
 
-    index = Index(options.index)
-    index.model()  # a damaged one should stop us here, and not fail every request
+    viref = viref_jax.load()
+    viref.sources.index(options.index).corpus()  # a damaged index or model stops us here, and not every request
     with _listen(options.host, options.port) as listener:
         address, port = listener.getsockname()[:2]
         if not ipaddress.ip_address(address).is_loopback:
             _log.warning("There is no login: whoever can reach %s can watch this footage.", options.host)
         _log.info("Warming up")
-        answers = Answers(index)
+        answers = Answers(viref, options.index)
         answers.warm_up()
         app = make_app(answers, (options.host, socket.gethostname()))
         shown = "localhost" if ipaddress.ip_address(address).is_unspecified else options.host

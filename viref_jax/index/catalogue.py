@@ -19,7 +19,7 @@ from viref_jax.features.streams import Features
 from viref_jax.features.windows import Pairs, Windows
 from viref_jax.index.footage import Footage
 from viref_jax.index.looks import Looks
-from viref_jax.relations.detection import find_events
+from viref_jax.relations.detection import find_events, in_view
 from viref_jax.relations.events import Events
 from viref_jax.relations.table import POSITIONS, RELATIONS
 from viref_jax.tracks.ground import Ground
@@ -152,6 +152,10 @@ class Catalogue:
     def ground(self, video: int) -> Ground:
         """Its track numbers count from the video's first track. The last few are cached."""
         return self._grounds(video)
+
+    @cached_property
+    def in_view(self) -> Events:
+        return in_view(self.trajectories)
 
     def events_of(self, relation: str) -> Events:
         """One relation's events in all videos, with the track numbers of `trajectories`. It reads no other rows."""

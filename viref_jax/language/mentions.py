@@ -44,6 +44,7 @@ class Mentions:
     unchecked: list[Span] = field(default_factory=list)
     superlative: Superlative | None = None
     main: int = 0
+    copies: Sequence[int] = ()  # the objects of "two cars"
 
     def add(self, one: Object) -> int:
         if one in self.objects and (one.is_place or one.id is not None):
@@ -95,6 +96,7 @@ class Mentions:
             return numbers
         one = self.object_of(phrase)
         numbers = [self.add(one) for _ in range(min(phrase.count, MAX_OBJECTS + 1))]
+        self.copies = numbers if len(numbers) > 1 else self.copies
         numbers = list(dict.fromkeys(numbers))
         self.plurals.update(numbers if phrase.is_plural and len(numbers) == 1 and not one.group else ())
         self.denied.update(numbers if phrase.is_negative else ())

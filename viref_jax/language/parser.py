@@ -57,6 +57,7 @@ class _Parser:
             counts,
             self.mentions.unchecked_words(),
             tuple(self.sentence.corrections),
+            tuple(order.index(number) for number in self.mentions.copies if number in order),
         )
 
     def _read_openers(self) -> bool:

@@ -77,6 +77,7 @@ class Query:
     counts: bool = False  # "how many"
     unchecked: Sequence[str] = field(default=(), compare=False)  # parts of the sentence that nothing above stands for
     corrections: Sequence[tuple[str, str]] = field(default=(), compare=False)  # (as typed, as read)
+    interchangeable: Sequence[int] = field(default=(), compare=False)  # as "two cars" are: their order does not count
 
 
 def clauses_of(condition: Condition | None) -> Iterator[Clause]:

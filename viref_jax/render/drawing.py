@@ -13,7 +13,7 @@ from PIL import Image, ImageDraw, ImageFont
 from viref_jax.render.moments import Moment, boxes_at
 
 # Orange and blue stay apart under every common colour blindness.
-COLOURS = {"main": "#f26b0f", "context": "#0b84d8"}
+COLOURS = {"main": "#f26b0f", "context": "#0b84d8", "other": "#8a4fd1"}
 _GROUND, _GRID, _OTHERS, _INK = "#f1f3f6", "#e2e6eb", "#a5aeba", "#171c24"
 _OVERSAMPLING = 2  # Pillow draws slanted lines without antialiasing, so we draw large and shrink
 _CLOSEST = 400  # pixels of the frame; a close-up of fewer is only blur
@@ -56,6 +56,7 @@ class _View:
 
     def __init__(self, moment: Moment, longest_side: int, close_up: bool) -> None:
         self._moment = moment
+        self._roles = [list(COLOURS)[min(place, 2)] for place in range(len(moment.marked))]
         self._frame = np.array(moment.trajectories.videos[0][1:3], float)
         self._corner: Float[np.ndarray, " 2"]
         self._corner, self._extent = self._close_up() if close_up else (np.zeros(2), self._frame)
@@ -84,19 +85,17 @@ class _View:
     def with_paths(self, image: Image.Image) -> Image.Image:
         """Where the marked objects touch the ground, with an arrowhead on each that gets anywhere."""
         moment, stroke = self._moment, self._stroke * _OVERSAMPLING
-        for colour, boxes in zip(
-            COLOURS.values(), boxes_at(moment.trajectories, moment.marked, moment.ticks()), strict=False
-        ):
+        for role, boxes in zip(self._roles, boxes_at(moment.trajectories, moment.marked, moment.ticks()), strict=True):
             boxes = self._place(boxes) * _OVERSAMPLING
             # Two objects often walk the same line, so the context's runs just below.
-            feet = np.c_[boxes[:, [0, 2]].mean(axis=1), boxes[:, 3] + 2 * stroke * (colour == COLOURS["context"])]
+            feet = np.c_[boxes[:, [0, 2]].mean(axis=1), boxes[:, 3] + 2 * stroke * (role == "context")]
             mask = Image.new("L", (image.width * _OVERSAMPLING, image.height * _OVERSAMPLING))
             draw = ImageDraw.Draw(mask)
             for run in np.ma.clump_unmasked(np.ma.masked_invalid(feet[:, 0])):
                 draw.line(feet[run].ravel().tolist(), 255, stroke, joint="curve")
             if len(head := _arrowhead(feet[np.isfinite(feet[:, 0])], 4.5 * stroke)):
                 draw.polygon(head.ravel().tolist(), 255)
-            image.paste(colour, mask=mask.reduce(_OVERSAMPLING))
+            image.paste(COLOURS[role], mask=mask.reduce(_OVERSAMPLING))
         return image
 
     def with_boxes(self, image: Image.Image, time: float) -> Image.Image:
@@ -108,12 +107,14 @@ class _View:
             for box in self._place(others[np.isfinite(others[:, 0])]):
                 draw.rectangle(box.tolist(), outline=_OTHERS)
         boxes = self._place(boxes_at(moment.trajectories, moment.marked, np.array([time]))[:, 0])
-        for (role, colour), track, box in reversed(list(zip(COLOURS.items(), moment.marked, boxes, strict=False))):
+        for role, track, box in reversed(list(zip(self._roles, moment.marked, boxes, strict=True))):
             if np.isfinite(box[0]):
                 box = box + np.array([-1, -1, 1, 1]) * stroke  # the line goes around the object, not over it
-                draw.rectangle(box.tolist(), outline=colour, width=stroke)
+                draw.rectangle(box.tolist(), outline=COLOURS[role], width=stroke)
                 name = " ".join(str(moment.trajectories.ids[track]).split())[:16]
-                self._tag(draw, f"{role} {name}", colour, box, above=role == self._upper)
+                self._tag(
+                    draw, name if role == "other" else f"{role} {name}", COLOURS[role], box, above=role == self._upper
+                )
         return image
 
     def _tag(self, draw: ImageDraw.ImageDraw, text: str, colour: str, box: np.ndarray, above: bool) -> None:

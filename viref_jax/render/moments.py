@@ -15,7 +15,7 @@ from viref_jax.video.frames import probe, read_frames
 if TYPE_CHECKING:
     from viref_jax.index.footage import Footage
     from viref_jax.search.description import Description
-    from viref_jax.search.engine import Match
+    from viref_jax.search.results import Match
 
 LONGEST = 30.0  # seconds that are shown of a result
 _SHORTEST = 1.0
@@ -24,14 +24,14 @@ _SHORTEST = 1.0
 class Moment(NamedTuple):
     trajectories: Trajectories  # of one video
     video: Path | None
-    marked: tuple[int, ...]  # track numbers: the main object, then the context object if there is one
+    marked: tuple[int, ...]  # track numbers: the main object, the context object, then any others
     start: float  # seconds
     end: float
 
     @classmethod
     def of(cls, footage: "Footage", result: "Match | Description") -> Self:
         trajectories = footage.features.trajectories
-        marked = tuple(trajectories.find(footage.name, id_) for id_ in (result.main, result.context) if id_ is not None)
+        marked = tuple(trajectories.find(footage.name, id_) for id_ in result.objects)
         return cls(trajectories, footage.video, marked, *shown_span(result.start_s, result.end_s))
 
     def ticks(self) -> Float[np.ndarray, " time"]:

@@ -2,15 +2,16 @@
 
 import io
 import re
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from viref_jax.index.footage import Footage
-from viref_jax.models.folder import Model
 from viref_jax.render.drawing import captioned, still
 from viref_jax.render.moments import Moment
 from viref_jax.search.description import Description
-from viref_jax.search.engine import Match, catalogue_of
-from viref_jax.search.query import read_query
+from viref_jax.search.results import Match
+
+if TYPE_CHECKING:
+    from viref_jax.models.folder import Model
 
 Result: TypeAlias = Match | Description
 
@@ -28,17 +29,21 @@ def picture(footage: Footage, result: Result, text: str) -> bytes:
     return file.getvalue()
 
 
-def attention_plot(model: Model, footage: Footage, result: Result, text: str) -> bytes:
+def attention_plot(model: "Model", footage: Footage, result: Result, text: str) -> bytes:
     """A PNG of the attention on the wording that a search for `text` scores, which has no colours or unknown words."""
     from viref_jax.render.attention import attention_of, draw_attention
+    from viref_jax.search.likelihood.query import known_words
 
-    query = read_query(model, text, catalogue_of(model, footage))
-    attention = attention_of(query.model, footage.features, Moment.of(footage, result), query.texts[0])
+    moment = Moment.of(footage, result)
+    attention = attention_of(
+        model, footage.features, moment._replace(marked=moment.marked[:2]), known_words(model, text)
+    )
     file = io.BytesIO()
     draw_attention(attention, _summary(result)).savefig(file, format="png", dpi=120)
     return file.getvalue()
 
 
 def _summary(result: Result) -> str:
-    context = "" if result.context is None else f", context {result.context}"
-    return f"{result.video}: main {result.main}{context}, from {result.start_s:.1f} to {result.end_s:.1f} s"
+    others = "".join(f", {'and' if place else 'context'} {id_}" for place, id_ in enumerate(result.objects[1:]))
+    verdict = f"{result.verdict.capitalize()}. " if isinstance(result, Match) else ""
+    return f"{verdict}{result.video}: main {result.main}{others}, from {result.start_s:.1f} to {result.end_s:.1f} s"

@@ -77,3 +77,10 @@ def read_manifest(path: AnyPath, kind: str, version: int, oldest: int | None = N
             "upgrade viref-jax"
         )
     return manifest
+
+
+def as_text_cell(cell: object) -> object:
+    """Keeps a spreadsheet from running a cell as a formula."""
+    return (
+        f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    )

@@ -1,176 +1,217 @@
-"""Describes an object by its relation to another, in words that are true of it and of little else in the video."""
+"""Describes an object in sentences that were checked, and that fit as few other objects as possible.
 
-from collections.abc import Sequence
+Each of the object's events gives a few queries. Each query is searched for, as a listener would, and is kept if it
+finds the object. It is better the fewer others it finds.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Int
 
-from viref_jax.data.phrases import parse, with_article
 from viref_jax.errors import InputError
-from viref_jax.features.streams import Features, tables_of
-from viref_jax.features.windows import Pairs, Windows, cut, moves, overlapping_pairs
-from viref_jax.inference.scorer import Scorer
-from viref_jax.language.lexicon import INTRANSITIVES
-from viref_jax.models.folder import Model
-from viref_jax.tracks.scene import CLASSES, TrackId
+from viref_jax.language import conditions
+from viref_jax.language.query import Clause, Object, Query
+from viref_jax.language.words import with_article
+from viref_jax.relations.definition import MOVERS
+from viref_jax.relations.detection import detect
+from viref_jax.relations.events import HOLDS, Events
+from viref_jax.relations.table import RELATIONS
+from viref_jax.relations.wordings import parse_query, say
+from viref_jax.search import intervals
+from viref_jax.search.corpus import Corpus
+from viref_jax.search.engine import Search
+from viref_jax.search.preference import proposals
+from viref_jax.search.results import Check
+from viref_jax.search.scoring import MATCH, Scored
+from viref_jax.tracks.classes import CLASSES
+from viref_jax.tracks.scene import TrackId
 
-_BEAMS = 24  # wordings tried for each pair
-_CONTEXTS = 6  # neighbours tried as the context object
-_RIVALS = 384  # the likeliest pairs of the video, which a wording should not fit
-_NEARBY = 300.0  # seconds; what happens further off in time is no rival
-_FLUENCY = 0.25  # weight of a wording's own probability, which keeps a rare one from winning for being rare
-# What is said of one of a group fits the others, but for the words that never do.
-_GROUPS = {
-    frozenset(("car", "truck", "bus", "vehicle", "bike", "motorcycle")): frozenset(("walking", "talking")),
-    frozenset(("person", "animal")): frozenset(("parked", "parking", "driving", "cycling")),
-}
+_FACTS = 14  # of pairs, and again of the object alone, that are tried
+_CLEAR = 0.65  # confidence under which an event is only spoken of for want of better
+_AROUND = 0.5  # seconds around a given moment
+# The first of each that holds is said: how an object moves, and what tells it from others that do the same.
+_GAITS = ("running", "walking", "driving", "parked", "standing", "moving")
+_DETAILS = (
+    ("going left", "going right", "going towards the camera", "going away from the camera"),
+    ("on the left", "on the right", "in the middle"),
+)
+# Nats that a sentence gains or pays.
+_MOTION, _CHANGE, _PAIR, _PROPOSED, _EACH_DETAIL, _NOT_FIRST, _UNCLEAR = 0.8, 0.3, 1.0, 1.0, -0.4, -1.5, -2.0
 
 
 class Description(NamedTuple):
+    """The fields are the keys of `--json`."""
+
     video: str
     main: TrackId
-    context: TrackId | None  # None for an object that never shares the view
+    context: TrackId | None  # None for a sentence about the object alone
     text: str
-    score: float
+    score: float  # nats; orders the descriptions of one object
     start_s: float
     end_s: float
+    confidence: float
+    checks: tuple[Check, ...]
+
+    @property
+    def objects(self) -> tuple[TrackId, ...]:
+        return (self.main,) if self.context is None else (self.main, self.context)
+
+
+class _Draft(NamedTuple):
+    query: Query
+    tracks: tuple[int, ...]
+    span: tuple[float, float]
+    merit: float
+    is_momentary: bool = False
 
 
 def describe(
-    model: Model,
-    features: Features,
+    corpus: Corpus,
     main: TrackId,
     context: TrackId | None = None,
     *,
-    names: Sequence[str] | None = None,
+    at: float | None = None,
+    alone: bool = False,
     top: int = 3,
 ) -> list[Description]:
-    """Best first. `features` hold one video, and `names` are its tracks' looks, such as "a person in a red coat"."""
-    trajectories = features.trajectories
-    video = trajectories.videos[0].name
-    track = trajectories.find(video, main)
-    if context is not None:
-        if context == main:
-            raise InputError(f"track {main} cannot be its own context; name another, or none")
-        pair = np.array([track, trajectories.find(video, context)])
-        if trajectories.spans[pair, 0].max() > trajectories.spans[pair, 1].min():
-            spans = " and ".join("from {:.1f} to {:.1f} s".format(*span) for span in trajectories.spans[pair])
-            raise InputError(f"tracks {main} and {context} are never in view together: they are there {spans}")
-        return describe_pairs(model, features, pair[None], names)[0][:top]
+    """Best first. The corpus holds one video, and `at` is a moment of it in seconds."""
+    if context is not None and (alone or context == main):
+        fault = "--alone leaves no room for a context" if alone else f"track {main} cannot be its own context"
+        raise InputError(f"{fault}; name another, or none")
+    trajectories = corpus.catalogue.trajectories
+    tracks = tuple(trajectories.find(corpus.names[0], id_) for id_ in (main, context) if id_ is not None)
+    describer = _Describer(corpus, tracks, (-math.inf, math.inf) if at is None else (at - _AROUND, at + _AROUND))
+    tried = [describer.tried(draft) for draft in describer.drafts(alone)]
+    verified = [one for one in tried if one] or [describer.tried(describer.bare())]
+    if verified[0] is None:
+        spans = " and ".join("from {:.1f} to {:.1f} s".format(*trajectories.spans[track]) for track in tracks)
+        when = "" if at is None else f" at {at:g} s"
+        if context is None:
+            raise InputError(f"track {main} is not in view{when}: it is there {spans}")
+        raise InputError(f"tracks {main} and {context} are never in view together{when}: they are there {spans}")
 
-    start, end = trajectories.spans[track]
-    others = np.flatnonzero((trajectories.spans[:, 0] <= end) & (trajectories.spans[:, 1] >= start))
-    pairs = np.array([(track, other) for other in others if other != track]).reshape(-1, 2)
-    if not len(pairs):
-        return [Description(video, main, None, _alone(features, track, names), 0.0, float(start), float(end))]
-    pairs = _likeliest(model, features, pairs, _CONTEXTS)
-    described = describe_pairs(model, features, pairs, names, any_context=True)
-    return sorted((one for pair in described for one in pair), key=lambda one: -one.score)[:top]
-
-
-def describe_pairs(
-    model: Model, features: Features, pairs: Pairs, names: Sequence[str] | None = None, any_context: bool = False
-) -> list[list[Description]]:
-    """Wordings for pairs of one video, ordered by how surely a listener with the same model would find each pair.
-
-    With `any_context`, the listener only needs to find the main object.
-    """
-    trajectories = features.trajectories
-    own = cut(trajectories, pairs, model.sampling).closest()
-    wordings = _wordings(model, features, own)
-    texts = sorted({text for pair in wordings for text in pair})
-    crowd = _crowd(model, features, pairs)
-    field, place = np.unique(np.concatenate([pairs, pairs[:, ::-1], crowd]), axis=0, return_inverse=True)
-    windows = cut(trajectories, field, model.sampling)
-    scores = dict(zip(texts, Scorer(model, features).score(texts, windows).pair_joint(), strict=True))
-
-    described = []
-    for number, (main, context) in enumerate(pairs):
-        itself = place[number]
-        rivals = np.unique([itself, place[len(pairs) + number], *place[2 * len(pairs) :]])
-        right = rivals[field[rivals, 0] == main] if any_context else [itself]
-        spans = trajectories.spans[[main, context]]
-        start, end = np.clip([own.start[number], own.end[number]], spans.min(), spans.max()).round(3).tolist()
-        options = []
-        for text in wordings[number]:
-            surety = np.logaddexp.reduce(scores[text][right]) - np.logaddexp.reduce(scores[text][rivals])
-            merit = float(surety + _FLUENCY * scores[text][itself])
-            said = _renamed(text, names[main], names[context]) if names and not tables_of(model.streams) else text
-            video = trajectories.videos[trajectories.video[main]].name
-            options.append(
-                Description(video, trajectories.ids[main], trajectories.ids[context], said, merit, start, end)
-            )
-        described.append(sorted(options, key=lambda one: -one.score))
-    return described
+    chosen: list[tuple[_Draft, Search, Scored]] = []
+    for one in sorted(filter(None, verified), key=lambda one: -one[0].merit):
+        if len(chosen) < top and not any(_states_the_same(one[0], other[0]) for other in chosen):
+            chosen.append(one)
+    return [
+        Description(
+            *match[:3], say(draft.query), draft.merit, match.start_s, match.end_s, match.confidence, match.checks
+        )
+        for draft, search, own in chosen
+        for match in search.explain(own)
+    ]
 
 
-def _crowd(model: Model, features: Features, pairs: Pairs) -> Pairs:
-    trajectories = features.trajectories
-    start, end = trajectories.spans[pairs].min() - _NEARBY, trajectories.spans[pairs].max() + _NEARBY
-    near = (trajectories.spans[:, 0] <= end) & (trajectories.spans[:, 1] >= start)
-    everyone = overlapping_pairs(trajectories, trajectories.video[pairs[0, 0]])
-    return _likeliest(model, features, everyone[near[everyone].all(axis=1)], _RIVALS)
+def _states_the_same(a: _Draft, b: _Draft) -> bool:
+    """Two things said of the same objects at the same time are mostly one fact, such as following and being behind."""
+    shared = min(a.span[1], b.span[1]) - max(a.span[0], b.span[0])
+    is_at_once = shared >= min(a.span[1] - a.span[0], b.span[1] - b.span[0]) / 2
+    return a.query == b.query or (a.tracks == b.tracks and is_at_once and a.is_momentary == b.is_momentary)
 
 
-def _likeliest(model: Model, features: Features, pairs: Pairs, count: int) -> Pairs:
-    """The pairs that people would most likely speak of; for a model without a prior, the closest."""
-    if len(pairs) <= count:
-        return pairs
-    windows = cut(features.trajectories, pairs, model.sampling).closest()
-    return pairs[np.lexsort((windows.distance, -Scorer(model, features).encode(windows).log_priors))[:count]]
+class _Describer:
+    def __init__(self, corpus: Corpus, tracks: tuple[int, ...], period: tuple[float, float]) -> None:
+        self._corpus, self._tracks, self._period = corpus, tracks, period
+        events = corpus.catalogue.events
+        self._events = events.take(events.confidence >= HOLDS)
+        self._single = self._events.take(self._events.tracks[:, 1] < 0)
+        self._names = np.array(list(RELATIONS))
+        self._object = cache(self._object_of)
+        self._search = cache(self._searched)
 
+    def drafts(self, alone: bool) -> Iterator[_Draft]:
+        main, *context = self._tracks
+        events = self._events.take(self._events.tracks[:, 0] == main)
+        if context:
+            on_demand = [name for name, one in RELATIONS.items() if one.arity == 2 and not one.stored]
+            pair, ground = np.array([self._tracks]), self._corpus.catalogue.ground(0)
+            events = Events.join([events, *(detect(name, ground, pair) for name in on_demand)])
+            events = events.take((events.tracks[:, 1] == context[0]) & (events.confidence >= HOLDS))
+        events = events.take((events.end >= self._period[0]) & (events.start <= self._period[1]))
+        is_pair = events.tracks[:, 1] >= 0
+        for some in (events.take(~is_pair), *([] if alone else [events.take(is_pair)])):
+            merits = np.array([self._merit(event) for event in zip(*some, strict=True)])
+            best = intervals.best_of_each(intervals.number_rows(np.c_[some.relation, some.tracks]), merits)
+            for row in best[np.argsort(-merits[best], kind="stable")[:_FACTS]]:
+                if np.isfinite(merits[row]):
+                    yield from self._drafts_of(some.take(slice(row, row + 1)), merits[row])
+        others = [] if alone else context or np.unique(events.tracks[is_pair, 1]).tolist()
+        for other, text in proposals(self._corpus, main, others):
+            yield _Draft(parse_query(text), (main, other), self._period, _PAIR + _MOTION + _PROPOSED)
 
-def _wordings(model: Model, features: Features, windows: Windows) -> list[set[str]]:
-    beams = Scorer(model, features).generate(windows, plain=model.wording.plain, beams=_BEAMS)
-    if tables_of(model.streams):
-        return [{sentence.text for sentence in beam} for beam in beams]
-    wordings = []
-    for beam, labels in zip(beams, features.trajectories.labels[windows.tracks], strict=True):
-        sound = {text for sentence in beam if (text := _visible(sentence.text, labels))}
-        wordings.append(sound or {f"{_called(labels[0])} in view with {_called(labels[1])}"})
-    return wordings
+    def bare(self) -> _Draft:
+        """For objects of which nothing is known but that they are there."""
+        return _Draft(Query(tuple(map(self._object, self._tracks))), self._tracks, self._period, _UNCLEAR)
 
-
-def _visible(text: str, labels: Int[np.ndarray, " 2"]) -> str | None:
-    """The sentence without guessed looks, and with the tracks' own classes; None if it is about other things."""
-    parsed = parse(text)
-    if not parsed.context or not parsed.relation or parsed.relation[-1] in INTRANSITIVES:
-        return None
-    nouns = []
-    for phrase, said, label in zip((parsed.main, parsed.context), parsed.said_of_each(), labels, strict=True):
-        noun = CLASSES[label]
-        if noun == "unknown":
-            # Shape and gait tell a person from a car, but not a van from a truck.
-            noun = next((name for name in ("person", "car", "vehicle") if name in phrase.classes), "object")
-        group, never = next((entry for entry in _GROUPS.items() if noun in entry[0]), (frozenset([noun]), frozenset()))
-        if never.intersection(said) or (group.isdisjoint(phrase.classes) and CLASSES[label] != "unknown"):
+    def tried(self, draft: _Draft) -> tuple[_Draft, Search, Scored] | None:
+        """The draft with its final merit and span, and its occurrence; None unless the search finds it true."""
+        search, found = self._search(draft.query)
+        (start, end), tracks = found.occurrences.spans.T, found.occurrences.tracks[:, : len(draft.tracks)]
+        if tracks.shape[1] < len(draft.tracks):
             return None
-        nouns.append(noun)
-    words = ["standing" if word == "sitting" else word for word in parsed.plain]  # a box shows rest, but no posture
-    return _renamed(" ".join(words), f"a {nouns[0]}", f"a {nouns[1]}")
+        is_own = (tracks == np.array([draft.tracks])).all(axis=1) & (found.verdict == MATCH)
+        own = found.take(is_own & (end >= draft.span[0]) & (start <= draft.span[1])).ranked(1)
+        if not len(own.keys):
+            return None
+        is_first = found.ranked(1).occurrences.tracks[0, 0] == draft.tracks[0]
+        merit = draft.merit - math.log(len(np.unique(tracks[:, 0]))) + _NOT_FIRST * (not is_first)
+        return draft._replace(merit=merit, span=tuple(own.occurrences.spans[0].tolist())), search, own
 
+    def _searched(self, query: Query) -> tuple[Search, Scored]:
+        search = Search(self._corpus, query)
+        return search, search.occurrences()
 
-def _renamed(plain: str, main: str, context: str) -> str:
-    """Puts other noun phrases into a plain sentence. Its own modifiers stay: "a parked" + "a white car"."""
-    parsed, rest = parse(plain), plain.split()
-    said: list[str] = []
-    for phrase, name in ((parsed.main, main), (parsed.context, context)):
-        if phrase and (head := phrase.noun.split()[-1]) in rest:
-            end = rest.index(head) + 1
-            begin = max((n for n in range(end) if rest[n] in ("a", "an")), default=0)
-            modifiers = rest[begin + 1 : end - len(phrase.noun.split())]
-            said += [*rest[:begin], with_article(" ".join([*modifiers, *name.split()[1:]]))]
-            rest = rest[end:]
-    return " ".join([*said, *rest])
+    def _merit(self, event: Sequence[np.ndarray]) -> float:
+        number, tracks, _, _, confidence, _ = event
+        relation = RELATIONS[self._names[number]]
+        if not self._may_be_said(relation.name, tracks):
+            return -math.inf
+        kind = _MOTION * (not relation.at_rest) + _CHANGE * relation.momentary + _PAIR * (relation.arity > 1)
+        return kind + 3 * math.log(confidence) + _UNCLEAR * float(confidence < _CLEAR)
 
+    def _may_be_said(self, name: str, tracks: Sequence[int] | np.ndarray) -> bool:
+        """Of a track without a class we cannot say "parked" or "getting in"."""
+        labels = self._corpus.catalogue.trajectories.labels
+        roles = zip(RELATIONS[name].roles, tracks, strict=False)
+        return all(CLASSES[labels[track]] != "unknown" or classes >= MOVERS for classes, track in roles)
 
-def _called(label: int) -> str:
-    return with_article("object" if CLASSES[label] == "unknown" else CLASSES[label])
+    def _drafts_of(self, event: Events, merit: float) -> Iterator[_Draft]:
+        relation = RELATIONS[self._names[event.relation[0]]]
+        tracks = tuple(event.tracks[0, : relation.arity].tolist())
+        span = max(event.start[0], self._period[0]), min(event.end[0], self._period[1])
+        clauses = [Clause(relation.name, tuple(range(relation.arity)))]
+        # A change of pace, or getting in, implies the gait; and the context's only matters where it is at rest.
+        is_plain = not relation.momentary or "passing" in relation.says
+        if is_plain and relation.name not in _GAITS and (relation.arity > 1 or not relation.at_rest):
+            clauses[:0] = self._first_that_holds(_GAITS[:-1], tracks, 0, span)
+        if relation.arity > 1 and is_plain and not relation.symmetric:
+            clauses += self._first_that_holds(("parked", "standing"), tracks, 1, span)
+        details = [self._first_that_holds(names, tracks, 0, span) for names in _DETAILS]
+        for extra in ([], *filter(None, details), *([[*details[0], *details[1]]] * all(details))):
+            query = Query(tuple(map(self._object, tracks)), conditions.join("while", [*clauses, *extra]))
+            # As it is read back, so that what is verified is the sentence itself.
+            yield _Draft(parse_query(say(query)), tracks, span, merit + _EACH_DETAIL * len(extra), relation.momentary)
 
+    def _first_that_holds(
+        self, names: Sequence[str], tracks: tuple[int, ...], position: int, span: tuple[float, float]
+    ) -> list[Clause]:
+        """As a clause, if one holds for most of the span."""
+        events = self._single.take(self._single.tracks[:, 0] == tracks[position])
+        shared = np.minimum(events.end, span[1]) - np.maximum(events.start, span[0])
+        holding = self._names[events.relation[(shared >= 0.6 * (span[1] - span[0])) & (events.confidence >= _CLEAR)]]
+        said = (name for name in names if name in holding and self._may_be_said(name, tracks[position:]))
+        return [Clause(name, (position,)) for name in said][:1]
 
-def _alone(features: Features, track: int, names: Sequence[str] | None) -> str:
-    trajectories = features.trajectories
-    name = names[track] if names else _called(trajectories.labels[track])
-    moving = moves(trajectories.rows[trajectories.offsets[track] : trajectories.offsets[track + 1]].T).mean() > 0.25
-    return f"{name} {'moving' if moving else 'standing still'}"
+    def _object_of(self, track: int) -> Object:
+        """By its looks, if a search confirms them, and else by its class."""
+        catalogue = self._corpus.catalogue
+        if catalogue.looks:
+            named = Query(parse_query(catalogue.looks.names[track]).objects[:1])
+            if (Search(self._corpus, named).occurrences(np.array([[track]])).verdict == MATCH).any():
+                return named.objects[0]
+        label = CLASSES[catalogue.trajectories.labels[track]]
+        return parse_query(with_article("object" if label == "unknown" else label)).objects[0]

@@ -1,113 +1,171 @@
-"""From a sentence to the objects that it means."""
+"""Answers a query: its matches, then its nearest misses."""
 
-import weakref
-from collections.abc import Iterable
-from typing import NamedTuple
+import itertools
+from collections.abc import Iterator
 
 import numpy as np
+from jaxtyping import Bool, Int
 
-from viref_jax.data.phrases import parse
-from viref_jax.errors import InputError
-from viref_jax.index.catalogue import Catalogue
-from viref_jax.index.footage import Footage
-from viref_jax.models.folder import Model
-from viref_jax.search.pace import keeps_pace
-from viref_jax.search.query import Query, read_query
-from viref_jax.search.ranking import Ranked, Ranking
-from viref_jax.tracks.scene import TrackId
-from viref_jax.tracks.trajectories import SEEN, TICKS_PER_SECOND
+from viref_jax.errors import InputError, some_of
+from viref_jax.language import lexicon
+from viref_jax.language.query import Query
+from viref_jax.relations.events import HOLDS
+from viref_jax.search import intervals, results
+from viref_jax.search.corpus import Corpus
+from viref_jax.search.evidence import Evidence
+from viref_jax.search.explaining import Explainer
+from viref_jax.search.loads import with_loads_as_looks
+from viref_jax.search.matcher import Matcher, Occurrences
+from viref_jax.search.objects import fit_objects
+from viref_jax.search.plan import Plan, objects_of
+from viref_jax.search.preference import preferred
+from viref_jax.search.results import Check, Match, Results
+from viref_jax.search.scoring import MATCH, NEAR_MISS, POSSIBLE, Scored
+from viref_jax.search.superlatives import standings
+from viref_jax.search.times import Period
 
-_IN_PACE = 0.2  # the share of its window for which a person must stand, or run, to be a good match for that
+TOP = 10  # results, unless another number is asked for
 
-# A footage's catalogue lives as long as the footage does, so a second sentence costs only its own scoring.
-_catalogues: weakref.WeakKeyDictionary[Footage, tuple[str, Catalogue]] = weakref.WeakKeyDictionary()
-
-
-class Match(NamedTuple):
-    video: str
-    main: TrackId
-    context: TrackId | None  # None for a sentence about one object
-    score: float  # nats; compares the matches of one sentence
-    start_s: float
-    end_s: float
-    good: bool  # False where class, looks or speed speak against it, or its objects are not in view
+_OPEN = np.empty((1, 0), np.int32)  # one row in which no object is chosen
 
 
-class Found(NamedTuple):
-    matches: list[Match]  # best first
-    unused: tuple[str, ...]  # the sentence's words that had no say
+class Search:
+    def __init__(self, corpus: Corpus, query: Query, period: Period = Period()) -> None:  # noqa: B008
+        self._corpus, self._asked = corpus, query
+        self._plan = Plan.of(with_loads_as_looks(query, corpus.catalogue))
+        self._fits = fit_objects(self._plan.query, corpus.catalogue)
+        self._evidence = Evidence(corpus, self._plan.query)
+        self._periods = np.array([period.in_video(name, corpus.started.get(name)) for name in corpus.names])
+        # How many of the first objects a result names, and a caller may therefore choose.
+        self.leading = next(n for n in itertools.count() if n not in self._plan.named)
+        trajectories = corpus.catalogue.trajectories
+        self._eligible = _has_places(corpus, query)[trajectories.video]
 
+    def find(self, top: int | None = None, every: bool = False) -> Results:
+        """The best occurrence of each set of objects, or with `every` all of them, and then near misses."""
+        if top is None and not (every or self._asked.counts):
+            top = TOP
+        found = self.occurrences()
+        if self._asked.superlative:
+            return self._superlative(found, top or TOP)
+        good = found.take(found.verdict != NEAR_MISS)
+        listed = preferred(self._corpus, self._plan, good if every else good.best_for_each(good.keys)).ranked(top)
+        matches = self._explain(self._plan, listed)
+        # A list without a limit has near misses only if it has nothing else.
+        room = (top or TOP * (not matches)) - len(matches)
+        return self._results(matches + self._near_misses(good.keys, room), good)
 
-def find(model: Model, sentence: str, footages: Iterable[Footage], top: int) -> Found:
-    check_request(sentence, top)
-    parts = [catalogue_of(model, footage) for footage in footages]
-    if not parts:
-        raise InputError("there is no footage to search")
-    return search_catalogue(model, sentence, Catalogue.join(parts), top, exact=True)
+    def occurrences(self, tracks: Int[np.ndarray, "row _"] = _OPEN) -> Scored:
+        """All for which no part fails, with the first objects chosen as in `tracks`."""
+        return self._run(self._plan, [fit.is_possible for fit in self._fits], HOLDS, tracks)
 
+    def best_of(self, tracks: Int[np.ndarray, "row _"]) -> Iterator[tuple[Plan, Scored]]:
+        """The best result for each choice of the first objects, whose row is its `origin`, under the plan that gave it.
 
-def search_catalogue(model: Model, sentence: str, catalogue: Catalogue, top: int, *, exact: bool) -> Found:
-    check_request(sentence, top)
-    if "pairs" not in catalogue.columns:
-        catalogue = Catalogue.join([catalogue.only(n).with_candidates(model) for n in range(len(catalogue.entries))])
-    query = read_query(model, sentence, catalogue)
-    ranking = Ranking(catalogue, query, top)
-    return Found(_matches(catalogue, query, ranking.exact() if exact else ranking.shortlisted()), query.unused)
+        Tracks that are never seen together get none.
+        """
+        rows = np.arange(len(tracks))
+        for plan, allowed, least in self._attempts(thorough=True):
+            if not len(rows):
+                return
+            found = self._run(plan, allowed, least, tracks[rows])
+            found = preferred(self._corpus, plan, found.best_for_each(found.occurrences.origin[:, None]))
+            origin = rows[found.occurrences.origin]
+            yield plan, found._replace(occurrences=found.occurrences._replace(origin=origin))
+            rows = np.setdiff1d(rows, origin)
 
+    def judge(self, tracks: Int[np.ndarray, "row _"]) -> dict[int, Match]:
+        """The same as results, by row."""
+        return {
+            row: match
+            for plan, found in self.best_of(tracks)
+            for row, match in zip(found.occurrences.origin.tolist(), self._explain(plan, found), strict=True)
+        }
 
-def score_pair(model: Model, sentence: str, footage: Footage, main: TrackId, context: TrackId | None) -> float:
-    """The score that a search gives; minus infinity for two tracks that are no candidate."""
-    catalogue = catalogue_of(model, footage)
-    query = read_query(model, sentence, catalogue)
-    if query.context and context in (None, main):
-        raise InputError("this sentence is about two objects; give another track's id as the context")
-    if not query.context and context is not None:
-        raise InputError("this sentence is about one object; leave the context out")
-    tracks = [catalogue.trajectories.find(footage.name, id_) for id_ in (main, main if context is None else context)]
-    chosen = np.flatnonzero((catalogue.candidates.pairs == [tracks]).all(axis=1))
-    if not len(chosen):
-        return -np.inf
-    ranking = Ranking(catalogue, query, 1)
-    ranking.score(chosen)
-    return float(ranking.best.scores[0])
+    def explain(self, scored: Scored) -> list[Match]:
+        return self._explain(self._plan, scored)
 
+    def _attempts(self, thorough: bool) -> Iterator[tuple[Plan, list[Bool[np.ndarray, " track"]], float]]:
+        """Ever looser ways to match: the plan, the tracks that each object may be, and the least confidence."""
+        possible = [fit.is_possible for fit in self._fits]
+        of_class = [fit.has_id & fit.has_class for fit in self._fits]
+        # An object that only a negation speaks of stays as it is, or the negation would rule out more, not less.
+        loosen = [position in self._plan.named for position in range(len(possible))]
+        any_looks = [wide if loose else own for own, wide, loose in zip(possible, of_class, loosen, strict=True)]
+        any_class = [fit.has_id if loose else own for own, fit, loose in zip(possible, self._fits, loosen, strict=True)]
+        if thorough:
+            yield self._plan, possible, HOLDS
+        yield self._plan, any_looks, 0
+        for plan in self._plan.relaxations():
+            yield plan, any_looks if thorough else possible, HOLDS
+        yield self._plan, any_class, 0 if thorough else HOLDS
+        if thorough:
+            yield self._plan.without_condition(), any_class, HOLDS
 
-def check_request(sentence: str, top: int) -> None:
-    """Refuses a bad request before any footage is read."""
-    parse(sentence)
-    check_top(top)
+    def _run(self, plan: Plan, allowed: list[np.ndarray], least: float, tracks: Int[np.ndarray, "row _"]) -> Scored:
+        masks = np.array(allowed) & self._eligible[None]
+        given = Occurrences.of(plan, tracks)
+        given = given.take(masks[np.arange(tracks.shape[1])[None], tracks].all(axis=1))
+        for position, column in enumerate(tracks.T):
+            masks[position] &= np.isin(np.arange(masks.shape[1]), column)
+        matcher = Matcher(plan, self._evidence, masks, least)
+        found = matcher.match(plan.condition, given)
+        found = matcher.choose([n for n in plan.named if n == 0 or n not in objects_of(plan.condition)], found)
+        start, end = self._periods[self._corpus.catalogue.trajectories.video[found.tracks[:, 0]]].T
+        found = found.take((found.spans[:, 1] >= start) & (found.spans[:, 0] <= end))
+        scored = Scored.of(plan, self._fits, found, self._evidence.groups)
+        return scored.merged() if tracks is _OPEN else scored
 
+    def _near_misses(self, taken: Int[np.ndarray, "row object"], count: int) -> list[Match]:
+        misses: list[Match] = []
+        if not (
+            self._plan.has_checks
+            or any(lexicon.meaning(one.noun) and one.noun != "object" for one in self._asked.objects)
+        ):
+            return misses  # nothing tells one track from another
+        for plan, allowed, least in self._attempts(thorough=False):
+            if len(misses) >= count:
+                break
+            try:
+                found = self._run(plan, allowed, least, _OPEN)
+            except intervals.TooManyCombinations:
+                continue
+            numbers = intervals.number_rows(np.concatenate([taken, found.keys]))
+            found = found.take((found.verdict == NEAR_MISS) & ~np.isin(numbers[len(taken) :], numbers[: len(taken)]))
+            found = found.best_for_each(found.keys).ranked(count)
+            misses += self._explain(plan, found)
+            taken = np.concatenate([taken, found.keys])
+        return sorted(misses, key=lambda miss: -miss.score)[: max(count, 0)]
 
-def check_top(top: int) -> None:
-    if top < 1:
-        raise InputError(f"the number of results (--top) is {top}; ask for at least 1")
+    def _superlative(self, found: Scored, top: int) -> Results:
+        """The winner is the match, and the runners-up are its near misses."""
+        name, found = self._asked.superlative or "", found.take(found.verdict != NEAR_MISS)
+        if not len(found.keys):
+            return self._results(self._near_misses(found.keys, top), found)
+        listed, measured = standings(name, self._corpus, found, self._plan.named, top)
+        matches = [
+            match._replace(checks=(*match.checks, Check(name, match.good, text)))
+            for match, text in zip(self.explain(listed), measured, strict=True)
+        ]
+        return self._results(matches, listed)
 
+    def _explain(self, plan: Plan, scored: Scored) -> list[Match]:
+        return Explainer(self._corpus, plan, self._fits, self._evidence.groups, scored).matches()
 
-def catalogue_of(model: Model, footage: Footage) -> Catalogue:
-    identity, catalogue = _catalogues.get(footage, ("", None))
-    if catalogue is None or identity != model.identity:
-        catalogue = Catalogue.of(footage, model)
-        _catalogues[footage] = model.identity, catalogue
-    return catalogue
-
-
-def _matches(catalogue: Catalogue, query: Query, ranked: Ranked) -> list[Match]:
-    trajectories, matches = catalogue.trajectories, []
-    for candidate, score, moments in zip(*ranked, strict=True):
-        main, context = tracks = catalogue.candidates.pairs[candidate]
-        start, end = (
-            np.clip(moments, trajectories.spans[tracks, 0].min(), trajectories.spans[tracks, 1].max()).round(3).tolist()
+    def _results(self, matches: list[Match], found: Scored) -> Results:
+        counted = [0] if 0 not in self._asked.interchangeable else list(self._plan.query.interchangeable)
+        mains = {verdict: np.unique(found.keys[found.verdict == verdict][:, counted]) for verdict in (MATCH, POSSIBLE)}
+        mains[POSSIBLE] = np.setdiff1d(mains[POSSIBLE], mains[MATCH])
+        return Results(
+            matches,
+            self._asked,
+            occurrences={results.VERDICTS[verdict]: int((found.verdict == verdict).sum()) for verdict in mains},
+            main_objects={results.VERDICTS[verdict]: len(tracks) for verdict, tracks in mains.items()},
         )
-        # Spans may overlap where one track has a gap.
-        ticks = np.arange(moments[0], moments[1] + 0.1, 1 / TICKS_PER_SECOND)
-        good = trajectories.at(tracks[:, None], ticks)[..., SEEN].all(axis=0).any() and all(
-            fit.plausible[track]
-            and (not fit.pace or keeps_pace(fit.pace, trajectories, track[None], *moments[:, None]) > _IN_PACE)
-            for fit, track in zip(query.roles, tracks, strict=False)
-        )
-        name, context_id = (
-            trajectories.videos[trajectories.video[main]].name,
-            trajectories.ids[context] if query.context else None,
-        )
-        matches.append(Match(name, trajectories.ids[main], context_id, float(score), start, end, bool(good)))
-    return matches
+
+
+def _has_places(corpus: Corpus, query: Query) -> Bool[np.ndarray, " video"]:
+    places = {one.noun for one in query.objects if one.is_place}
+    if unknown := places.difference(corpus.places):
+        raise InputError(f"there is no zone or line {min(unknown)!r}; there are {some_of(corpus.places) or 'none'}")
+    return np.array([places <= corpus.zones.get(name, {}).keys() for name in corpus.names], bool)

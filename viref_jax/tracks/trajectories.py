@@ -67,6 +67,14 @@ class Trajectories:
             rows=np.concatenate([part.rows for part in parts]),
         )
 
+    def only(self, video: int) -> Self:
+        first, end = np.searchsorted(self.video, [video, video + 1])
+        offsets = self.offsets[first : end + 1]
+        columns = self.ids[first:end], self.labels[first:end], self.spans[first:end], offsets - offsets[0]
+        return type(self)(
+            (self.videos[video],), self.video[first:end] * 0, *columns, self.rows[offsets[0] : offsets[-1]]
+        )
+
     def tracks_of(self, video: int) -> range:
         return range(*np.searchsorted(self.video, [video, video + 1]))
 

@@ -1,9 +1,11 @@
 """Pictures from a video file or a folder of numbered frames. Frames count from 0, in the order they are shown."""
 
+import contextlib
 import functools
 import itertools
 import re
 from collections.abc import Iterable, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,6 +45,21 @@ def probe(path: Path) -> VideoInfo:
     timeline = timeline_of(path)
     size, stored = timeline.shape.upright_size, timeline.shape.upright_stored_size
     return VideoInfo(*size, timeline.fps, timeline.frames, timeline.timestamps, None if stored == size else stored)
+
+
+def stated_start(path: Path) -> datetime | None:
+    """When the recording began, if its file says so. A camera whose clock was never set does not."""
+    if path.is_dir():
+        return None
+    from viref_jax.video.timeline import opened
+
+    with opened(path) as (container, _):
+        tags = {key.casefold(): value for key, value in container.metadata.items()}
+    for key in ("com.apple.quicktime.creationdate", "creation_time"):  # the first has the local time zone
+        with contextlib.suppress(KeyError, ValueError):
+            if (start := datetime.fromisoformat(tags[key])).year > 2000:
+                return start
+    return None
 
 
 def read_frames(path: Path, numbers: Iterable[int]) -> Iterator[tuple[int, UInt8[np.ndarray, "height width 3"]]]:

@@ -9,13 +9,12 @@ from jaxtyping import Bool, Float
 
 from viref_jax.data.phrases import Parsed, Phrase, normalise, parse, with_article
 from viref_jax.features.streams import tables_of
-from viref_jax.index import phrase_bank
 from viref_jax.index.catalogue import Catalogue
 from viref_jax.language import lexicon
 from viref_jax.language.chunks import singular
 from viref_jax.models.folder import Model
 from viref_jax.search import looks
-from viref_jax.search.pace import Pace, pace_of
+from viref_jax.search.likelihood.pace import Pace, pace_of
 from viref_jax.tracks.scene import CLASSES
 
 # Nats that a track pays when its class is not the noun's: the file's word counts for more than a guess from pixels.
@@ -29,13 +28,12 @@ class Fit(NamedTuple):
     """Of what the sentence says of one object."""
 
     scores: Float[np.ndarray, " track"]  # nats
-    plausible: Bool[np.ndarray, " track"]
     pace: Pace | None
 
 
-class Query(NamedTuple):
+class ModelQuery(NamedTuple):
     model: Model
-    texts: tuple[str, ...]  # wordings for the relation model, whose probabilities add up
+    wordings: Sequence[Sequence[str]]  # in the model's words; their probabilities add up
     main: Fit
     context: Fit | None  # None where the sentence is about one object
     unused: tuple[str, ...]
@@ -46,7 +44,7 @@ class Query(NamedTuple):
         return (self.main, self.context) if self.context else (self.main,)
 
 
-def read_query(model: Model, sentence: str, catalogue: Catalogue) -> Query:
+def read_query(model: Model, sentence: str, catalogue: Catalogue) -> ModelQuery:
     parsed = parse(sentence)
     words = parsed.plain if model.wording.plain else normalise(sentence)
     unseen = parsed.unseen
@@ -64,17 +62,28 @@ def read_query(model: Model, sentence: str, catalogue: Catalogue) -> Query:
     seen = {word for phrase in phrases for word in phrase.text.split()} if catalogue.looks else set()
     unused = [*(() if tables_of(model.streams) else unseen), *(word for word in words if word not in model.vocabulary)]
     unused = [word for word in dict.fromkeys(unused) if not seen & {word, singular(word)} and word not in _LINKS]
-    # A noun holds its place as <unk>; the sentence reads better without any other unknown word.
-    words = [word for word in words if word in model.vocabulary or any(word == phrase.noun for phrase in phrases)]
+    words = _known(model, words, parsed)
 
     roles = zip(phrases, _paces(parsed), _appearance(phrases, catalogue), strict=True)
-    main, *context = (_fit(model, *role, catalogue) for role in roles)
+    main, *context = (_fit(*role, catalogue) for role in roles)
     if context:
         is_near = _APART.isdisjoint(parsed.relation)
-        return Query(model, (" ".join(words or ["object"]),), main, context[0], tuple(unused), is_near)
+        return ModelQuery(model, [words or ["object"]], main, context[0], tuple(unused), is_near)
     # The model has only met sentences that go on to a second object, so this one is scored as the start of such.
     opening = dataclasses.replace(model, wording=dataclasses.replace(model.wording, score_end=False))
-    return Query(opening, _openings(words or ["object"], parsed.main.noun), main, None, tuple(unused))
+    return ModelQuery(opening, _openings(words or ["object"], parsed.main.noun), main, None, tuple(unused))
+
+
+def known_words(model: Model, sentence: str) -> list[str]:
+    """The sentence as the model reads it."""
+    parsed = parse(sentence)
+    return _known(model, parsed.plain if model.wording.plain else normalise(sentence), parsed) or ["object"]
+
+
+def _known(model: Model, words: Sequence[str], parsed: Parsed) -> list[str]:
+    """An unknown noun stays, as <unk>. The model scores a sentence better without any other unknown word."""
+    nouns = {phrase.noun for phrase in (parsed.main, parsed.context) if phrase}
+    return [word for word in words if word in model.vocabulary or word in nouns]
 
 
 def _is_untracked_load(context: Phrase, relation: Sequence[str], catalogue: Catalogue) -> bool:
@@ -90,12 +99,12 @@ def _paces(parsed: Parsed) -> list[Pace | None]:
     return [pace_of(words, alone=parsed.context is None) for words in parsed.said_of_each()]
 
 
-def _openings(words: Sequence[str], noun: str) -> tuple[str, ...]:
+def _openings(words: Sequence[str], noun: str) -> list[Sequence[str]]:
     """People write both "a parked car" and "a car parked"."""
     match words:
         case [_, first, second] if noun in (first, second) and lexicon.STATES.intersection(words):
-            return " ".join(words), with_article(f"{second} {first}")
-    return (" ".join(words),)
+            return [words, with_article(f"{second} {first}").split()]
+    return [words]
 
 
 def _allows(phrase: Phrase, catalogue: Catalogue) -> Bool[np.ndarray, " track"]:
@@ -118,7 +127,6 @@ def _appearance(phrases: Sequence[Phrase], catalogue: Catalogue) -> list[Float[n
 
 
 def _fit(
-    model: Model,
     phrase: Phrase,
     pace: Pace | None,
     appearance: Float[np.ndarray, " seen"] | None,
@@ -128,16 +136,9 @@ def _fit(
     allowed = _allows(phrase, catalogue)
     contradicts = ~allowed & bool(phrase.classes) & (labels != _UNKNOWN)
     scores = np.where(contradicts, np.where(guessed, -_CONTRADICTS_SEEN, -_CONTRADICTS_GIVEN), 0).astype(np.float32)
-    # Where neither class nor pixels speak for a noun, the relation model must at least have learned it.
-    is_learned = phrase.noun in model.vocabulary if phrase.classes else not phrase.has_looks
-    plausible = allowed | (~contradicts & is_learned)
-
     if catalogue.looks and appearance is not None:
         asked = _needs_look(phrase, catalogue)
         matched = np.full(len(labels), looks.NO_MATCH, np.float32)  # for tracks without video: neither in nor out
         matched[catalogue.looked_at] = appearance
         scores += np.where(asked, matched, 0)
-        judged = catalogue.looked_at[asked[catalogue.looked_at]]
-        plausible[judged] = (matched[judged] > looks.NO_MATCH) & ~contradicts[judged]
-        plausible[catalogue.looked_at] &= ~phrase_bank.belie(catalogue.looks.names, phrase)
-    return Fit(scores, plausible, pace if phrase.noun == "person" else None)
+    return Fit(scores, pace if phrase.noun == "person" else None)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from viref_jax.features.streams import Features
 from viref_jax.features.windows import Windows
 from viref_jax.index.catalogue import Catalogue
-from viref_jax.inference.scorer import Scorer, pool
-from viref_jax.search.estimate import Estimate
-from viref_jax.search.pace import keeps_pace
-from viref_jax.search.query import Query
+from viref_jax.inference.scorer import pool
+from viref_jax.search.likelihood.estimate import Estimate
+from viref_jax.search.likelihood.pace import keeps_pace
+from viref_jax.search.likelihood.pairs import score_windows
+from viref_jax.search.likelihood.query import ModelQuery
 
 _FIRST_BATCH, _LARGEST_BATCH = 512, 16384  # candidates, in an exact search
 
@@ -35,8 +35,8 @@ class Ranked(NamedTuple):
 class Ranking:
     """The state of one search: the candidates scored so far, and the best of them."""
 
-    def __init__(self, catalogue: Catalogue, query: Query, top: int) -> None:
-        self._catalogue, self._query, self._top = catalogue, query, top
+    def __init__(self, catalogue: Catalogue, query: ModelQuery, top: int) -> None:
+        self._catalogue, self.query, self._top = catalogue, query, top
         main, context = catalogue.candidates.pairs.T
         self._fits = query.main.scores[main] + (query.context.scores[context] if query.context else 0)
         self._fits[(main == context) == bool(query.context)] = -np.inf
@@ -105,15 +105,9 @@ class Ranking:
         return pairs[np.cumsum(counts) - counts < max(counts.sum() // size, 1) * size]
 
     def _score_windows(self, windows: Windows) -> Float[np.ndarray, " window"]:
-        trajectories, stores = self._catalogue.trajectories, self._catalogue.stores
-        # Each video has its own store of pixel features, while boxes are read in one go.
-        videos = trajectories.video[windows.tracks[:, 0]] * bool(stores)
-        scores = np.empty(len(videos), np.float32)
-        for video in np.unique(videos):
-            features, part = Features(trajectories, stores.get(trajectories.videos[video].name)), videos == video
-            wordings = Scorer(self._query.model, features).score(self._query.texts, windows.take(part)).joint()
-            scores[part] = np.logaddexp.reduce(wordings, axis=0)
-        for fit, tracks in zip(self._query.roles, windows.tracks.T, strict=False):
+        trajectories = self._catalogue.trajectories
+        scores = score_windows(self.query.model, self._catalogue, self.query.wordings, windows)
+        for fit, tracks in zip(self.query.roles, windows.tracks.T, strict=False):
             if fit.pace:
                 scores += np.log(keeps_pace(fit.pace, trajectories, tracks, windows.start, windows.end))
         return scores
@@ -121,8 +115,8 @@ class Ranking:
     def _beforehand(self, rows: Int[np.ndarray, " n"]) -> Float[np.ndarray, " n"] | int:
         """How likely each window is to be meant, whatever the words. An object alone has no relation to rate."""
         candidates = self._catalogue.candidates
-        priors = candidates.priors[rows] if self._query.context else 0
-        return priors + (candidates.nearness[rows] if self._query.is_near else 0)
+        priors = candidates.priors[rows] if self.query.context else 0
+        return priors + (candidates.nearness[rows] if self.query.is_near else 0)
 
     def _floor(self) -> float:
         """What a ceiling must exceed, with room for rounding."""

@@ -1,0 +1,37 @@
+"""What is searched, and the part of it that a search is narrowed to."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import TYPE_CHECKING
+
+from viref_jax.index.catalogue import Catalogue
+from viref_jax.tracks.zones import Zone
+
+if TYPE_CHECKING:
+    from viref_jax.models.folder import Model
+
+
+@dataclass(frozen=True, eq=False)
+class Corpus:
+    catalogue: Catalogue
+    model: "Model | None" = None  # a researcher's own, whose candidates the catalogue then holds
+    zones: Mapping[str, Mapping[str, Zone]] = field(default_factory=dict)  # by video, then by name
+    started: Mapping[str, datetime] = field(default_factory=dict)  # by video, where it is known
+
+    @property
+    def names(self) -> list[str]:
+        return [entry.facts.name for entry in self.catalogue.entries]
+
+    @property
+    def places(self) -> list[str]:
+        return sorted({place for zones in self.zones.values() for place in zones})
+
+    def only(self, name: str) -> "Corpus":
+        zones = {name: self.zones.get(name, {})}
+        return Corpus(self.catalogue.only(self.names.index(name)), self.model, zones, self.started)
+
+    def time_at(self, video: str, seconds: float) -> str | None:
+        if video not in self.started:
+            return None
+        return (self.started[video] + timedelta(seconds=seconds)).isoformat(timespec="seconds")

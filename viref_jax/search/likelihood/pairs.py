@@ -1,0 +1,35 @@
+"""Scores windows from any videos of a catalogue."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from jaxtyping import Float
+
+from viref_jax.features.streams import Features
+from viref_jax.features.windows import Pairs, Windows, cut
+from viref_jax.index.catalogue import Catalogue
+from viref_jax.inference.scorer import Scorer, pool
+from viref_jax.models.folder import Model
+from viref_jax.search.likelihood.query import known_words
+
+
+def score_windows(
+    model: Model, catalogue: Catalogue, wordings: Sequence[Sequence[str]], windows: Windows
+) -> Float[np.ndarray, " window"]:
+    """The log of prior times likelihood, summed over the wordings."""
+    trajectories, stores = catalogue.trajectories, catalogue.stores
+    # Each video has its own store of pixel features, while boxes are read in one go.
+    videos = trajectories.video[windows.tracks[:, 0]] * bool(stores)
+    scores = np.empty(len(videos), np.float32)
+    for video in np.unique(videos):
+        scorer, part = (
+            Scorer(model, Features(trajectories, stores.get(trajectories.videos[video].name))),
+            videos == video,
+        )
+        scores[part] = np.logaddexp.reduce(scorer.score(wordings, windows.take(part)).joint(), axis=0)
+    return scores
+
+
+def pair_likelihoods(model: Model, catalogue: Catalogue, sentence: str, pairs: Pairs) -> Float[np.ndarray, " pair"]:
+    windows = cut(catalogue.trajectories, pairs, model.sampling)
+    return pool(score_windows(model, catalogue, [known_words(model, sentence)], windows)[None], windows)[0]

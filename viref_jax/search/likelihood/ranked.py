@@ -1,0 +1,50 @@
+"""A search in the order of the model's score. Each result still gets the verdict of the checks."""
+
+import logging
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from viref_jax.language.query import Query
+from viref_jax.relations.wordings import say
+from viref_jax.search.corpus import Corpus
+from viref_jax.search.engine import TOP, Search
+from viref_jax.search.intervals import number_rows
+from viref_jax.search.likelihood.query import read_query
+from viref_jax.search.likelihood.ranking import Ranking
+from viref_jax.search.results import MATCH, POSSIBLE, Results
+
+_log = logging.getLogger(__name__)
+
+
+def rank(corpus: Corpus, query: Query, sentence: str | Query, top: int | None, *, exact: bool) -> Results:
+    """The scores are always exact. Without `exact`, a large index may miss one of the best."""
+    search, ranking = Search(corpus, query), _ranking(corpus, sentence, top or TOP)
+    if search.leading != len(ranking.query.roles):  # as when the second object is only denied
+        return search.find(top)
+    if ranking.query.unused:
+        _log.warning("The model ignores these words: %s", ", ".join(ranking.query.unused))
+    best = ranking.exact() if exact else ranking.shortlisted()
+    judged = search.judge(corpus.catalogue.candidates.pairs[best.candidates, : search.leading])
+    matches = [judged[row]._replace(score=float(best.scores[row])) for row in sorted(judged)]
+    found = {verdict: [one for one in matches if one.verdict == verdict] for verdict in (MATCH, POSSIBLE)}
+    mains = {verdict: len({one[:2] for one in some}) for verdict, some in found.items()}
+    return Results(matches, query, {verdict: len(some) for verdict, some in found.items()}, mains)
+
+
+def likelihood_scores(
+    corpus: Corpus, sentence: str | Query, tracks: Int[np.ndarray, "row object"]
+) -> Float[np.ndarray, " row"]:
+    ranking, pairs = _ranking(corpus, sentence, len(tracks)), corpus.catalogue.candidates.pairs
+    wanted = tracks[:, [0, -1 if ranking.query.context else 0]]
+    numbers = number_rows(np.concatenate([wanted, pairs]))
+    if len(chosen := np.flatnonzero(np.isin(numbers[len(wanted) :], numbers[: len(wanted)]))):
+        ranking.score(chosen)
+    scores = dict(zip(numbers[len(wanted) + ranking.best.candidates], ranking.best.scores, strict=True))
+    return np.array([scores.get(number, -np.inf) for number in numbers[: len(wanted)]], np.float64)
+
+
+def _ranking(corpus: Corpus, sentence: str | Query, top: int) -> Ranking:
+    assert corpus.model
+    text = sentence if isinstance(sentence, str) else say(sentence)
+    return Ranking(corpus.catalogue, read_query(corpus.model, text, corpus.catalogue), top)

@@ -1,0 +1,217 @@
+"""Finds the objects and times for which a condition holds, by joining events on their tracks and their times."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from viref_jax.language.query import Clause, Condition, Join, Not, clauses_of
+from viref_jax.relations.events import HOLDS, Events
+from viref_jax.search import intervals
+from viref_jax.search.evidence import Evidence
+from viref_jax.search.plan import IN_VIEW, MEASURED, Hint, Plan, objects_of, traits_of
+
+# Columns of `Occurrences.found`.
+CONFIDENCE, SECONDS, MEASURES = 0, 1, slice(2, 4)
+
+_SHORTEST = 1.0  # seconds for which two conditions must hold together, unless one of them is itself brief
+_MARGIN = 0.3  # seconds kept between an event and its negation, as an event's ends are not sharp
+_HANDOVER = 2.0  # seconds by which one event may overlap, or stop short of, the one that follows it
+_ABSENCE = 0.9  # confidence that something did not happen, where not even a doubtful event was found
+_ALWAYS = np.array([[-np.inf, np.inf]])
+
+
+class Occurrences(NamedTuple):
+    """Ways in which a condition holds."""
+
+    tracks: Int[np.ndarray, "row object"]  # -1 for an object that is not chosen yet
+    spans: Float[np.ndarray, "row 2"]
+    is_momentary: Bool[np.ndarray, " row"]  # the span is that of a momentary event, which lasting ones do not cut
+    found: Float[np.ndarray, "row part 4"]  # the event behind each of the plan's parts; NaN where it played no role
+    origin: Int[np.ndarray, " row"]  # the given row that this one extends
+
+    @classmethod
+    def of(cls, plan: Plan, tracks: Int[np.ndarray, "row _"]) -> Self:
+        """Rows in which the first objects are these tracks, and all else is open."""
+        count, open_objects = len(tracks), len(plan.query.objects) - tracks.shape[1]
+        return cls(
+            np.pad(tracks, ((0, 0), (0, open_objects)), constant_values=-1).astype(np.int32),
+            np.repeat(_ALWAYS, count, axis=0),
+            np.zeros(count, bool),
+            np.full((count, len(plan.parts), 4), np.nan, np.float32),
+            np.arange(count),
+        )
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def take(self, rows: Int[np.ndarray, " _"] | Bool[np.ndarray, " row"]) -> Self:
+        return type(self)(*(column[rows] for column in self))
+
+
+@dataclass(frozen=True)
+class Matcher:
+    plan: Plan
+    evidence: Evidence
+    allowed: Bool[np.ndarray, "object track"]
+    least: float = HOLDS  # confidence that an event needs
+
+    def match(self, condition: Condition, given: Occurrences) -> Occurrences:
+        """Extends the given rows in every way that makes the condition hold within their spans."""
+        chosen = given.tracks >= 0
+        if not len(chosen):
+            return given
+        if (differs := (chosen != chosen[:1]).any(axis=1)).any():  # the branches of an "or" chose other objects
+            return Occurrences.join([self.match(condition, given.take(rows)) for rows in (~differs, differs)])
+        match condition:
+            case Clause():
+                return self._clause(condition, given)
+            case Not():
+                return self._negation(condition, given)
+            case Join("while", parts):
+                return self._together(list(parts), given)
+            case Join("or", parts):
+                return Occurrences.join([self.match(part, given) for part in parts])
+            case _:
+                return self._in_sequence(condition, given)
+
+    def choose(self, objects: Sequence[int], given: Occurrences) -> Occurrences:
+        """Gives each of these objects that is still open every track that is in view at the time."""
+        for position in objects:
+            is_open = (given.tracks[:, position] < 0) | np.isinf(given.spans[:, 0])
+            if is_open.any():
+                given = Occurrences.join(
+                    [given.take(~is_open), self.match(Clause(IN_VIEW, (position,)), given.take(is_open))]
+                )
+        return given
+
+    def _together(self, parts: list[Condition], given: Occurrences) -> Occurrences:
+        while parts and len(given.tracks):
+            chosen = set(np.flatnonzero(given.tracks[0] >= 0).tolist())
+            given = self.match(parts.pop(min(range(len(parts)), key=lambda n: self._cost(parts[n], chosen))), given)
+        return given
+
+    def _cost(self, part: Condition, chosen: set[int]) -> tuple[int, ...]:
+        """Stored events come first, as they narrow the objects down cheaply. A negation needs its objects chosen."""
+        if not isinstance(part, Clause):
+            return (3 if isinstance(part, Not) else 1,)
+        traits, objects = traits_of(part, self.plan.query), set(part.objects)
+        if objects <= chosen and traits.is_stored:
+            return (-1,)
+        return (0 if traits.is_stored else 2, chosen.isdisjoint(objects), -len(objects), not traits.is_momentary)
+
+    def _clause(self, clause: Clause, given: Occurrences) -> Occurrences:
+        traits, objects = traits_of(clause, self.plan.query), self.plan.tracked(clause)
+        if traits.is_stored:
+            events = self.evidence.stored(clause, self.allowed[objects])
+        else:
+            given = self.choose(objects, given)
+            events = self.evidence.detected(clause, np.unique(given.tracks[:, objects], axis=0))
+        kept = events.confidence >= (0 if isinstance(clause, Hint) else self.least)
+        for column, position in enumerate(objects):
+            kept &= self.allowed[position][events.tracks[:, column]]
+        if clause.seconds:
+            seconds = events.end - events.start
+            kept &= (seconds >= clause.seconds.low) & (seconds <= clause.seconds.high)
+        if not len(given.tracks):
+            return given
+        return self._with_events(given, clause, events.take(np.flatnonzero(kept)), traits.is_momentary)
+
+    def _with_events(self, given: Occurrences, clause: Clause, events: Events, is_momentary: bool) -> Occurrences:
+        objects, chosen = self.plan.tracked(clause), given.tracks[0] >= 0
+        shared = [column for column, position in enumerate(objects) if chosen[position]]
+        keys, event_keys = given.tracks[:, [objects[column] for column in shared]], events.tracks[:, shared]
+        if chosen.any() and not shared:
+            video = self.evidence.catalogue.trajectories.video
+            keys, event_keys = video[given.tracks.max(axis=1, keepdims=True)], video[events.tracks[:, :1]]
+        event_spans = np.c_[events.start, events.end]
+        rows, picks = intervals.overlapping(keys, given.spans, event_keys, event_spans)
+
+        tracks, kept = given.tracks[rows], _overlap_enough(given.spans[rows], event_spans[picks])
+        for column, position in enumerate(objects):
+            if not chosen[position]:
+                kept &= (tracks != events.tracks[picks, column, None]).all(axis=1)
+                tracks[:, position] = events.tracks[picks, column]
+        found, picks = given.take(rows[kept])._replace(tracks=tracks[kept]), picks[kept]
+        if (part := self.plan.position(clause)) is not None:
+            seconds = events.end[picks] - events.start[picks]
+            found.found[:, part] = np.c_[events.confidence[picks], seconds, events.measures[picks]]
+        spans = event_spans[picks] if is_momentary else _intersection(found.spans, event_spans[picks])
+        return found._replace(
+            spans=np.where(found.is_momentary[:, None], found.spans, spans),
+            is_momentary=found.is_momentary | is_momentary,
+        )
+
+    def _negation(self, negation: Not, given: Occurrences) -> Occurrences:
+        """The time for which the objects are seen well enough to tell, less all events, doubtful ones included."""
+        query, clauses = self.plan.query, list(clauses_of(negation))
+        given = self.choose([position for position in self.plan.named if position in objects_of(negation)], given)
+        moved = {clause.objects[0] for clause in clauses if traits_of(clause, query).needs_motion}
+        for position in sorted(moved.intersection(self.plan.named)):
+            given = self.match(Clause(MEASURED, (position,)), given)
+
+        ever = negation.ever or all(traits_of(clause, query).is_momentary or clause.seconds for clause in clauses)
+        asked = _reopened(given) if ever else given._replace(origin=np.arange(len(given.tracks)))
+        counter = replace(self, least=0).match(negation.part, asked)
+        if ever:
+            found = given.take(~np.isin(asked.origin, counter.origin))
+        else:
+            rows, spans = intervals.subtract(given.spans, counter.origin, counter.spans + np.array([[-1, 1]]) * _MARGIN)
+            is_whole = (spans == given.spans[rows]).all(axis=1)
+            kept = is_whole | ((spans[:, 1] - spans[:, 0] >= _SHORTEST) & ~given.is_momentary[rows])
+            found = given.take(rows[kept])._replace(spans=spans[kept])
+        if (part := self.plan.position(negation)) is not None:
+            found.found[:, part, CONFIDENCE] = _ABSENCE
+            found.found[:, part, SECONDS] = found.spans[:, 1] - found.spans[:, 0]
+        return found
+
+    def _in_sequence(self, join: Join, given: Occurrences) -> Occurrences:
+        """For "and", "then" and "until", whose parts hold at times of their own. The span covers them all."""
+        parts = sorted(join.parts, key=lambda part: join.how == "and" and isinstance(part, Not))
+        found = self.match(parts[0], _reopened(given))
+        last = found.spans
+        for part in parts[1:]:
+            following = self.match(part, _reopened(found))
+            before, after = last[following.origin], following.spans
+            kept = np.flatnonzero(_is_in_order(join.how, before, after))
+            # Each occurrence goes on with the nearest one in time.
+            keys = intervals.number_rows(np.c_[following.origin, following.tracks][kept])
+            kept = kept[intervals.best_of_each(keys, -abs(after[kept, 0] - before[kept, 1]))]
+            following, earlier = following.take(kept), found.take(following.origin[kept])
+            last = following.spans
+            spans = np.c_[np.minimum(earlier.spans[:, 0], last[:, 0]), np.maximum(earlier.spans[:, 1], last[:, 1])]
+            if join.how == "and" and isinstance(part, Not) and part.ever:
+                spans = earlier.spans
+            found = following._replace(spans=spans, origin=earlier.origin)
+        outer = given.take(found.origin)
+        found = found._replace(is_momentary=np.ones(len(outer.origin), bool), origin=outer.origin)
+        return found.take(_overlap_enough(outer.spans, found.spans))
+
+
+def _reopened(given: Occurrences) -> Occurrences:
+    """The same objects at any time, with each row as its own origin."""
+    count = len(given.tracks)
+    return Occurrences(
+        given.tracks, np.repeat(_ALWAYS, count, axis=0), np.zeros(count, bool), given.found, np.arange(count)
+    )
+
+
+def _intersection(a: intervals.Spans, b: intervals.Spans) -> intervals.Spans:
+    return np.c_[np.maximum(a[:, 0], b[:, 0]), np.minimum(a[:, 1], b[:, 1])]
+
+
+def _overlap_enough(a: intervals.Spans, b: intervals.Spans) -> Bool[np.ndarray, " _"]:
+    shared, shorter = np.diff(_intersection(a, b)), np.minimum(np.diff(a), np.diff(b))
+    return (shared >= np.minimum(_SHORTEST, shorter / 2) - 1e-6)[:, 0]
+
+
+def _is_in_order(how: str, before: intervals.Spans, after: intervals.Spans) -> Bool[np.ndarray, " _"]:
+    if how == "and":
+        return np.ones(len(before), bool)
+    is_later = (after[:, 0] > before[:, 0]) & (after[:, 1] >= before[:, 1] - _HANDOVER * (how == "until"))
+    if how == "until":
+        return is_later & (after[:, 0] <= before[:, 1] + _HANDOVER)
+    return is_later & (after.mean(axis=1) >= before[:, 1] - _HANDOVER / 2)

@@ -1,0 +1,168 @@
+"""Turns a query into the conditions that are evaluated, and lists the parts that each result reports on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from viref_jax.errors import InputError, some_of
+from viref_jax.language.conditions import DISTANCE, IN_VIEW, SPEED
+from viref_jax.language.query import MAX_OBJECTS, Clause, Condition, Join, Not, Query, clauses_of
+from viref_jax.relations.table import RELATIONS
+from viref_jax.relations.wordings import say_clause
+from viref_jax.relations.zones import ZONE_RELATIONS
+
+# Relations that search derives itself, besides IN_VIEW, DISTANCE and SPEED.
+GROUP = "group"
+MEASURED = "measured"  # its motion is known
+
+
+class Traits(NamedTuple):
+    arity: int
+    is_stored: bool  # if not, its events are detected for the objects in question
+    is_momentary: bool = False
+    needs_motion: bool = False
+
+
+_DERIVED = {
+    IN_VIEW: Traits(1, True),
+    MEASURED: Traits(1, True),
+    GROUP: Traits(1, True),
+    DISTANCE: Traits(2, False),
+    SPEED: Traits(1, False, needs_motion=True),
+}
+
+
+@dataclass(frozen=True)
+class Hint(Clause):
+    """Narrows down where to look, and confirms nothing. It stands in for `words`, which stay unchecked."""
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    query: Query
+    condition: Join
+    named: tuple[int, ...]  # the objects that a result names: no places, and none that only a negation speaks of
+    waived: tuple[Clause | Not, ...] = ()  # the parts that near misses are allowed to fail
+
+    @classmethod
+    def of(cls, query: Query) -> Self:
+        _validate(query)
+        denied = objects_of(query.condition) - {
+            position for part in _parts(query.condition) if isinstance(part, Clause) for position in part.objects
+        }
+        named = tuple(n for n, one in enumerate(query.objects) if not one.is_place and (n == 0 or n not in denied))
+        groups = [Clause(GROUP, (position,)) for position in named if query.objects[position].group]
+        expanded = [_expand(query.condition, query)] if query.condition else []
+        return cls(query, _join("while", [*groups, *expanded]), named)
+
+    @cached_property
+    def parts(self) -> tuple[Clause | Not, ...]:
+        return tuple(part for part in _parts(self.condition) if not isinstance(part, Hint) or part.words)
+
+    @property
+    def has_checks(self) -> bool:
+        return any(not isinstance(part, Hint) for part in self.parts)
+
+    def position(self, part: Clause | Not) -> int | None:
+        return next((number for number, known in enumerate(self.parts) if known is part), None)
+
+    def tracked(self, clause: Clause) -> list[int]:
+        """A clause's objects, less its place."""
+        return [position for position in clause.objects if not self.query.objects[position].is_place]
+
+    def relaxations(self) -> Iterator[Self]:
+        """The plan with each of its parts waived in turn. Waiving a relation of two still leaves them near."""
+        for part in self.parts:
+            if not isinstance(part, Hint) and getattr(part, "relation", None) != GROUP:
+                condition = _substitute(self.condition, part, _hint_for(part, self.query, ""))
+                yield replace(self, condition=_join("while", [condition]), waived=(part,))
+
+    def without_condition(self) -> Self:
+        waived = tuple(part for part in self.parts if not isinstance(part, Hint))
+        return replace(self, condition=Join("while", ()), waived=waived)
+
+
+def traits_of(clause: Clause, query: Query) -> Traits:
+    if any(query.objects[position].is_place for position in clause.objects):
+        at_zone = ZONE_RELATIONS[clause.relation]
+        return Traits(2, False, at_zone.momentary, at_zone.needs_motion)
+    if clause.relation in _DERIVED:
+        return _DERIVED[clause.relation]
+    relation = RELATIONS[clause.relation]
+    return Traits(relation.arity, relation.stored, relation.momentary, relation.needs_motion)
+
+
+def objects_of(condition: Condition | None) -> set[int]:
+    return {position for clause in clauses_of(condition) for position in clause.objects}
+
+
+def _parts(condition: Condition | None) -> Iterator[Clause | Not]:
+    if isinstance(condition, Join):
+        for part in condition.parts:
+            yield from _parts(part)
+    elif condition:
+        yield condition
+
+
+def _join(how: str, parts: list[Condition]) -> Join:
+    """Flattens "while" within "while", so that the matcher can order all of their parts."""
+    nested = [part.parts if isinstance(part, Join) and part.how == how == "while" else [part] for part in parts]
+    return Join(how, tuple(one for group in nested for one in group))  # type: ignore[arg-type]
+
+
+def _substitute(condition: Condition, old: Condition, new: Condition) -> Condition:
+    if isinstance(condition, Join):
+        return _join(condition.how, [_substitute(part, old, new) for part in condition.parts])
+    return new if condition is old else condition
+
+
+def _expand(condition: Condition, query: Query) -> Condition:
+    """Gives distances and speeds clauses of their own, and puts hints in the place of what cannot be checked."""
+    if isinstance(condition, Join):
+        return _join(condition.how, [_expand(part, query) for part in condition.parts])
+    if unknown := [clause for clause in clauses_of(condition) if not _is_checkable(clause, query)]:
+        words = unknown[0].words or say_clause(query, unknown[0])
+        return _hint_for(condition, query, f"not {words}" if isinstance(condition, Not) else words)
+    if isinstance(condition, Not):
+        return Not(_expand(condition.part, query), condition.ever)
+    first, *others = condition.objects
+    # A copy, since parts are told apart by identity and a program may use one clause twice.
+    parts: list[Condition] = [replace(condition)]
+    if condition.metres and condition.relation != DISTANCE and others and not query.objects[others[0]].is_place:
+        parts = [replace(condition, metres=None), Clause(DISTANCE, (first, others[0]), metres=condition.metres)]
+    if condition.speed and condition.relation != SPEED:
+        parts = [replace(parts[0], speed=None), *parts[1:], Clause(SPEED, (first,), speed=condition.speed)]  # type: ignore[call-arg]
+    if len(others) == 2:  # there are too many triples to try them all
+        parts += [Hint("near", (first, other)) for other in others]
+    return parts[0] if len(parts) == 1 else _join("while", parts)
+
+
+def _is_checkable(clause: Clause, query: Query) -> bool:
+    places = [query.objects[position].is_place for position in clause.objects]
+    if any(places):
+        return places == [False, True] and clause.relation in ZONE_RELATIONS
+    return clause.relation in RELATIONS or clause.relation in _DERIVED
+
+
+def _hint_for(part: Clause | Not, query: Query, words: str) -> Hint:
+    objects = [n for n in part.objects if not query.objects[n].is_place] if isinstance(part, Clause) else []
+    return Hint("near", objects[:2], words=words) if objects[1:] else Hint(IN_VIEW, objects or [0], words=words)
+
+
+def _validate(query: Query) -> None:
+    """A parsed query always passes; one that a program built may not."""
+    count = sum(not one.is_place for one in query.objects)
+    if not 1 <= count <= MAX_OBJECTS or query.objects[0].is_place:
+        raise InputError(f"a query names from 1 to {MAX_OBJECTS} objects, and the first of them is no place")
+    known = {*RELATIONS, *ZONE_RELATIONS, IN_VIEW, DISTANCE, SPEED}
+    for clause in clauses_of(query.condition):
+        name, objects = clause.relation, clause.objects
+        if name and name not in known:
+            raise InputError(f"there is no relation {name!r}; choose from {some_of(sorted(known), len(known))}")
+        if not objects or len(set(objects)) < len(objects) or not set(objects) <= set(range(len(query.objects))):
+            raise InputError(f"{name or clause.words}: give its objects as different positions in the query's objects")
+        if _is_checkable(clause, query) and (arity := traits_of(clause, query).arity) != len(objects):
+            raise InputError(f"{name} is a relation of {arity}, but its clause has {len(objects)} objects")
+        if (name == DISTANCE and not clause.metres) or (name == SPEED and not clause.speed):
+            raise InputError(f"a clause of {name} needs its range, as {'metres' if name == DISTANCE else 'speed'}")

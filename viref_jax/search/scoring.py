@@ -1,0 +1,76 @@
+"""Gives each occurrence its verdict, its confidence and the score that orders it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from viref_jax.relations.events import HOLDS
+from viref_jax.search import intervals
+from viref_jax.search.matcher import CONFIDENCE, MEASURES, Occurrences
+from viref_jax.search.objects import Fit
+from viref_jax.search.plan import GROUP, Hint, Plan
+
+MATCH, POSSIBLE, NEAR_MISS = range(3)  # positions in `results.VERDICTS`
+
+_VERDICT_GAP = 50.0  # nats between the verdicts, so that the score alone orders the results
+_OTHER_PARTS = 0.1  # the weakest event decides the order, and the others count this much
+_WAIVED = 0.1  # confidence in a part for which not even a doubtful event was found
+_SAME_OCCURRENCE = 1.0  # seconds between two spans of the same objects that are one occurrence
+
+
+class Scored(NamedTuple):
+    occurrences: Occurrences
+    keys: Int[np.ndarray, "row object"]  # the tracks, with each group's lowest in the place of any of its members
+    verdict: Int[np.ndarray, " row"]
+    confidence: Float[np.ndarray, " row"]  # that of the weakest part
+    merit: Float[np.ndarray, " row"]  # nats; orders the rows of one verdict
+
+    @classmethod
+    def of(cls, plan: Plan, fits: Sequence[Fit], found: Occurrences, groups: Sequence[np.ndarray]) -> Self:
+        count, is_hint = len(found.tracks), np.array([isinstance(part, Hint) for part in plan.parts], bool)
+        events = found.found[:, :, CONFIDENCE]
+        parts = [events[:, ~is_hint], np.full((count, len(plan.waived)), _WAIVED)]
+        is_unchecked = np.isfinite(events[:, is_hint]).any(axis=1) | bool(plan.query.unchecked)
+        logs = np.log(np.concatenate([events, parts[1]], axis=1), dtype=np.float64)
+        merit = np.fmin.reduce(logs, axis=1, initial=0) + _OTHER_PARTS * np.nansum(logs, axis=1)
+        for position in plan.named:
+            fit, tracks = fits[position], found.tracks[:, position]
+            is_chosen = tracks >= 0
+            parts.append(np.where(is_chosen[:, None], fit.weakest[tracks, None], np.nan))
+            is_unchecked |= is_chosen & fit.is_unchecked[tracks]
+            merit += is_chosen * fit.scores[tracks]
+
+        weakest = np.fmin.reduce(np.concatenate(parts, axis=1), axis=1, initial=np.nan)
+        weakest = np.where(np.isnan(weakest), np.where(is_unchecked, _WAIVED, 1.0), weakest)
+        verdict = np.where(weakest < HOLDS, NEAR_MISS, np.where(is_unchecked, POSSIBLE, MATCH))
+        confidence = np.where(verdict == POSSIBLE, (weakest + HOLDS) / 2, weakest)
+
+        keys, lowest = found.tracks.copy(), np.array([members.min() for members in groups], np.int32)
+        for number, part in enumerate(plan.parts):
+            if getattr(part, "relation", None) == GROUP and count:
+                keys[:, part.objects[0]] = lowest[found.found[:, number, MEASURES][:, 1].astype(int)]  # type: ignore[union-attr]
+        alike = sorted(plan.query.interchangeable)
+        keys[:, alike] = np.sort(keys[:, alike], axis=1)
+        return cls(found, keys, verdict, confidence, merit)
+
+    @property
+    def score(self) -> Float[np.ndarray, " row"]:
+        return self.merit - _VERDICT_GAP * self.verdict
+
+    def take(self, rows: np.ndarray) -> Self:
+        return type(self)(self.occurrences.take(rows), *(column[rows] for column in self[1:]))
+
+    def merged(self) -> Self:
+        """One row for each occurrence: the branches of an "or", or a group's members, may find the same one."""
+        spans = self.occurrences.spans
+        run = intervals.runs(np.c_[self.keys, self.verdict], spans, _SAME_OCCURRENCE)
+        best = self.take(intervals.best_of_each(run, self.merit))
+        return best._replace(occurrences=best.occurrences._replace(spans=intervals.hulls(run, spans)))
+
+    def best_for_each(self, keys: Int[np.ndarray, "row _"]) -> Self:
+        return self.take(intervals.best_of_each(intervals.number_rows(keys), self.score))
+
+    def ranked(self, top: int | None) -> Self:
+        return self.take(np.argsort(-self.score, kind="stable")[:top])
