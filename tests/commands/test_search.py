@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from tests.street import FLAGS, STREET, write_tracks
-from viref_jax.commands.footage_options import clock
+from viref_jax.commands.output import clock
 from viref_jax.main import main
 
 SENTENCE = "a person following another person"
@@ -31,7 +31,8 @@ def run(capsys):
 def test_search_prints_json(run, source):
     matches = json.loads(run("search", SENTENCE, *source, "--top", 3, "--json").out)
     types = {"video": str, "main": int, "context": int, "score": float, "start_s": float, "end_s": float, "good": bool}
-    assert [{key: type(value) for key, value in match.items()} for match in matches] == [types] * 3
+    types |= {"confidence": float, "unchecked": list, "objects": list, "checks": list, "time": type(None)}
+    assert [{key: type(value) for key, value in match.items()} for match in matches] == [types] * 2
     assert matches == sorted(matches, key=lambda match: -match["score"])
     assert [matches[0][key] for key in ("video", "main", "context")] == ["front gate", 1, 2]
 
@@ -46,9 +47,9 @@ def test_describe_prints_json(run, source):
 
 def test_the_table_shows_text_ids_without_obeying_them(run, tmp_path):
     tracks = write_tracks(tmp_path / "a.csv", [dataclasses.replace(STREET[0], id="é\x1b[2J"), STREET[1]])
-    head, best, _ = run("search", SENTENCE, "--tracks", tracks, *FLAGS).out.splitlines()
-    assert head.split() == ["rank", "video", "main", "context", "score", "when"]
-    assert best.split()[:4] == ["1", "a", "é\\x1b[2J", "2"]
+    understood, verdict, _, title, _, best, *_ = run("search", SENTENCE, "--tracks", tracks, *FLAGS).out.splitlines()
+    assert (understood, verdict, title) == (f"Understood as: {SENTENCE}", "1 match.", "Matches")
+    assert best.split()[:4] == ["1", "a", "é\\x1b[2J,", "2"]
 
 
 def test_times_read_as_a_player_shows_them():
@@ -57,8 +58,8 @@ def test_times_read_as_a_player_shows_them():
 
 def test_warnings_stay_out_of_the_json(run, source):
     out, err = run("search", "a purple elephant chasing a car", *source, "--json")
-    assert {match["good"] for match in json.loads(out)} == {False}
-    assert "No good match" in err
+    assert not any(match["good"] for match in json.loads(out))
+    assert "No match" in err
     assert "purple" in err
 
 
@@ -79,8 +80,8 @@ def test_a_search_of_an_index_imports_little(run, source, tmp_path):
     done = subprocess.run([*command, "--index", tmp_path / "index"], capture_output=True, text=True, check=True)
     assert json.loads(done.stdout) == json.loads(run("search", SENTENCE, *source, "--json").out)
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "flax.nnx" in imported
-    assert not imported & {"av", "PIL", "matplotlib", "orbax.checkpoint", "tensorflow", "tensorflow_datasets", "torch"}
+    assert "numpy" in imported
+    assert not imported & {"av", "PIL", "matplotlib", "jax", "scipy", "tensorflow", "tensorflow_datasets", "torch"}
 
 
 def test_a_reader_that_leaves_early_gets_no_error(source):

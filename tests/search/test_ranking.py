@@ -4,8 +4,6 @@ import itertools
 
 import numpy as np
 import pytest
-from viref_jax.search.estimate import Estimate
-from viref_jax.search.ranking import Ranking
 
 from tests.drawn import drawn, line
 from tests.street import CAR
@@ -14,7 +12,11 @@ from viref_jax.features.windows import cut
 from viref_jax.index.catalogue import Catalogue
 from viref_jax.index.footage import Footage
 from viref_jax.inference.scorer import Scorer
-from viref_jax.search.engine import search_catalogue
+from viref_jax.relations.wordings import parse_query
+from viref_jax.search.corpus import Corpus
+from viref_jax.search.likelihood.estimate import Estimate
+from viref_jax.search.likelihood.ranked import rank
+from viref_jax.search.likelihood.ranking import Ranking
 
 SENTENCES = ("a person walking behind a person", "a car driving past a parked car")
 
@@ -57,7 +59,7 @@ def truth(request, model, videos):
 
 def test_an_exact_search_equals_brute_force(model, catalogue, truth):
     sentence, scores = truth
-    matches = search_catalogue(model, sentence, catalogue, 25, exact=True).matches
+    matches = rank(Corpus(catalogue, model), parse_query(sentence), sentence, 25, exact=True)
     assert [match.score for match in matches] == pytest.approx(list(scores.values())[:25], abs=1e-4)
     assert [match.score for match in matches] == pytest.approx([scores[match[:3]] for match in matches], abs=1e-4)
     assert len({match[:3] for match in matches}) == 25
@@ -65,9 +67,11 @@ def test_an_exact_search_equals_brute_force(model, catalogue, truth):
 
 def test_the_shortlist_finds_nearly_all_by_scoring_few(model, catalogue, truth, monkeypatch):
     (sentence, scores), scored, score = truth, [], Ranking.score
-    monkeypatch.setattr("viref_jax.search.ranking._ROUND", 64)  # as if the catalogue were four times as large
+    monkeypatch.setattr(
+        "viref_jax.search.likelihood.ranking._ROUND", 64
+    )  # as if the catalogue were four times as large
     monkeypatch.setattr(Ranking, "score", lambda self, chosen: scored.extend(chosen) or score(self, chosen))
-    matches = search_catalogue(model, sentence, catalogue, 10, exact=False).matches
+    matches = rank(Corpus(catalogue, model), parse_query(sentence), sentence, 10, exact=False)
     assert len({match[:3] for match in matches} & set(list(scores)[:10])) >= 8
     assert [match.score for match in matches] == pytest.approx([scores[match[:3]] for match in matches], abs=1e-4)
     assert len(set(scored)) == len(scored) < len(scores) / 3

@@ -31,6 +31,7 @@ def declare(commands: Commands) -> None:
         metavar="N",
         help="also rank among all pairs that overlap in time; with N, for a seeded sample of N expressions a video",
     )
+    parser.add_argument("--search", action="store_true", help="also rank the described pairs as `viref search` does")
     parser.add_argument("--round-trip", action="store_true", help="also rank by what `describe` says of each pair")
     add_json_option(parser)
     add_source_options(parser)
@@ -86,7 +87,13 @@ def _evaluate(options: argparse.Namespace) -> None:
         others = set(names) - set(mine)
         examples = resolve([row for row in expressions if row.video not in others], features.trajectories)
         outcomes = run_protocols(
-            model, features, examples, options.all_pairs, round_trip=options.round_trip, keep_scores=bool(scores_file)
+            model,
+            features,
+            examples,
+            options.all_pairs,
+            search=options.search,
+            round_trip=options.round_trip,
+            keep_scores=bool(scores_file),
         )
     results = combine(outcomes, scores_file) | {"without_tracks": without_tracks(expressions, names)}
     if devices.leads():

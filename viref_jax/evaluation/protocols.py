@@ -20,8 +20,7 @@ from viref_jax.features.windows import Pairs, cut, overlapping_pairs
 from viref_jax.inference.scorer import Scorer, Scores
 from viref_jax.models.folder import Model
 from viref_jax.runtime import devices
-from viref_jax.runtime.files import replacing
-from viref_jax.search.description import describe_pairs
+from viref_jax.runtime.files import as_text_cell, replacing
 
 
 class Scored(NamedTuple):
@@ -65,11 +64,12 @@ def run_protocols(
     examples: Examples,
     all_pairs: int,
     *,
+    search: bool = False,
     round_trip: bool = False,
     keep_scores: bool = False,
 ) -> list[Outcome]:
     """Deals the videos out to this process's devices."""
-    asked = all_pairs, round_trip, keep_scores
+    asked = all_pairs, search, round_trip, keep_scores
     local = jax.local_devices()[: len(np.unique(examples.video))]
     if len(local) == 1:
         return _outcomes(model, features, examples, *asked)
@@ -103,7 +103,7 @@ def combine(outcomes: Sequence[Outcome], scores_file: epath.Path | None = None) 
         "comprehension": comprehension,
         "generation": generation_measures(generated, [texts for video in videos for texts in video.references]),
     }
-    for protocol in ("all_pairs", "round_trip"):
+    for protocol in ("all_pairs", "search", "round_trip"):
         if protocol in videos[0].ranked:
             expressions, summary = measures(protocol)
             results[protocol] = {"expressions": expressions, **summary}
@@ -115,14 +115,26 @@ def _deal(examples: Examples, hand: int, hands: int) -> Examples:
 
 
 def _outcomes(
-    model: Model, features: Features, examples: Examples, all_pairs: int, round_trip: bool, keep_scores: bool
+    model: Model,
+    features: Features,
+    examples: Examples,
+    all_pairs: int,
+    search: bool,
+    round_trip: bool,
+    keep_scores: bool,
 ) -> list[Outcome]:
     comprehended = list(comprehend(model, features, examples))
     ranked = {"comprehension": [video.ranked() for video in comprehended]}
     if all_pairs:
         ranked["all_pairs"] = [video.ranked() for video in comprehend_among_all(model, features, examples, all_pairs)]
-    if round_trip:
-        ranked["round_trip"] = [video.ranked() for video in comprehend_own_words(model, features, examples)]
+    for scored in tqdm(comprehended, "Searching", leave=False, disable=None) if search or round_trip else ():
+        (video, pairs, _), number = scored, scored.examples.video[0]
+        searched = SearchedVideo(model, features, number)
+        if search:
+            ranked.setdefault("search", []).append(scored._replace(scores=searched.scores(video.texts, pairs)).ranked())
+        if round_trip:  # what `describe` prints for a pair is searched for among the paper's candidates
+            said = Examples(video.video[: len(pairs)], pairs, np.array(searched.describe(pairs), object))
+            ranked.setdefault("round_trip", []).append(Scored(said, pairs, searched.scores(said.texts, pairs)).ranked())
     # Pairs are described all at once, which fills the tiles. Sorted by track, they come video by video.
     generated, references = describe_all(model, features, examples)
     bounds = np.cumsum([0, *(len(scored.candidates) for scored in comprehended)])
@@ -154,15 +166,6 @@ def comprehend_among_all(model: Model, features: Features, examples: Examples, s
         yield Scored(video, candidates, _score(model, features, candidates, list(video.texts)).pair_joint())
 
 
-def comprehend_own_words(model: Model, features: Features, examples: Examples) -> Iterator[Scored]:
-    """The round trip: what `describe` prints for a pair ranks the paper's candidates, which it was not told of."""
-    for video in by_video(examples, "Round trip"):
-        pairs = np.unique(video.pairs, axis=0)
-        texts = [described[0].text for described in describe_pairs(model, features, pairs)]
-        said = Examples(video.video[: len(pairs)], pairs, np.array(texts, object))
-        yield Scored(said, pairs, _score(model, features, pairs, texts).pair_joint())
-
-
 def describe_all(model: Model, features: Features, examples: Examples) -> tuple[list[str], list[list[str]]]:
     """The raw decoder's sentence for each pair, and that pair's references."""
     pairs, which = np.unique(examples.pairs, axis=0, return_inverse=True)
@@ -184,12 +187,7 @@ def by_video(examples: Examples, title: str) -> Iterator[Examples]:
 
 
 def _score_rows(scored: Scored, features: Features) -> Iterator[list[str | int]]:
-    video = _as_text(features.trajectories.videos[scored.examples.video[0]].name)
-    ids = [[_as_text(features.trajectories.ids[track]) for track in pair] for pair in scored.candidates]
-    for text, row in zip(map(_as_text, scored.examples.texts), scored.scores.tolist(), strict=True):
+    video = as_text_cell(features.trajectories.videos[scored.examples.video[0]].name)
+    ids = [[as_text_cell(features.trajectories.ids[track]) for track in pair] for pair in scored.candidates]
+    for text, row in zip(map(as_text_cell, scored.examples.texts), scored.scores.tolist(), strict=True):
         yield from ([video, text, *pair, f"{value:.6f}"] for pair, value in zip(ids, row, strict=True))
-
-
-def _as_text(cell: str | int) -> str | int:
-    """Keeps a spreadsheet from running a cell as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell

@@ -6,6 +6,7 @@ from typing import Any
 _PROTOCOLS = {
     "comprehension": "Among the described pairs (the paper's protocol)",
     "all_pairs": "Among all pairs",
+    "search": "`viref search`, among the described pairs",
     "round_trip": "What `describe` prints, among the described pairs",
 }
 

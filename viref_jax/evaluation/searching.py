@@ -1,6 +1,6 @@
 """What users get, as against the model alone: the scores of `search`, and the sentences of `describe`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from jaxtyping import Float
@@ -29,7 +29,7 @@ class SearchedVideo:
         footage = Footage(trajectories.videos[0].name, Features(trajectories, features.store))
         self._corpus = Corpus(Catalogue.of(footage, own), own)
 
-    def scores(self, texts: Sequence[str], pairs: Pairs) -> Float[np.ndarray, "sentence pair"]:
+    def scores(self, texts: Iterable[str], pairs: Pairs) -> Float[np.ndarray, "sentence pair"]:
         return np.array([self._scores(text, pairs - self._first) for text in texts])
 
     def describe(self, pairs: Pairs) -> list[str]:

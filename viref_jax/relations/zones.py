@@ -23,10 +23,10 @@ class Visit:
 
     def __init__(self, it: Motion, zone: Zone) -> None:
         self.it, self._is_line = it, zone.is_line
-        corners = _on_ground(it.ground, zone.points.T)
+        corners = it.ground.under(zone.points)
         self._starts, self._ends = (corners[:-1], corners[1:]) if zone.is_line else (corners, np.roll(corners, -1))
         # The user drew the zone on the picture, so objects are placed by the picture too, and not by their size.
-        feet = _on_ground(it.ground, _feet(it))
+        feet = it.ground.foot_points(it.box, it.track)
         self._feet = it.time.mean(feet.real, -0.2, 0.2) + 1j * it.time.mean(feet.imag, -0.2, 0.2)
 
     @cached_property
@@ -95,22 +95,6 @@ class Visit:
             where = p.real + (q.real - p.real) * p.imag / (p.imag - q.imag + 1e-12)
             meets |= (p.imag * q.imag <= 0) & (where >= 0) & (where <= 1)
         return meets
-
-
-def _on_ground(ground: Ground, pixels: Float[np.ndarray, "2 point"]) -> Complex[np.ndarray, " point"]:
-    """What lies near the horizon or above it is put 100 camera heights away."""
-    _, width, height, _ = ground.trajectories.videos[0]
-    (u, v), camera = (pixels - np.array([[width], [height]]) / 2) / max(width, height), ground.camera
-    sin, cos = np.sin(camera.pitch), np.cos(camera.pitch)
-    drop = np.maximum(camera.focal * sin + v * cos, 0.01 * camera.focal)
-    return (u + 1j * (camera.focal * cos - v * sin)) * camera.height / drop
-
-
-def _feet(it: Motion) -> Float[np.ndarray, "2 tick"]:
-    """The middle of the footprint in the picture: near the box's lower edge, or seen from above its centre."""
-    x, y, _, height = it.box
-    sin = np.sin(np.maximum(it.ground.camera.pitch, 0))
-    return np.stack([x, y + height / 2 * (1 - np.where(it.is_vehicle, sin, sin**6))])
 
 
 class ZoneRelation(NamedTuple):

@@ -38,8 +38,10 @@ _DETAILS = (
     ("going left", "going right", "going towards the camera", "going away from the camera"),
     ("on the left", "on the right", "in the middle"),
 )
+_VAGUE_RELATIONS = ("moving", "going straight", "turning", "same direction", "together")  # another says more
 # Nats that a sentence gains or pays.
-_MOTION, _CHANGE, _PAIR, _PROPOSED, _EACH_DETAIL, _NOT_FIRST, _UNCLEAR = 0.8, 0.3, 1.0, 1.0, -0.4, -1.5, -2.0
+_MOTION, _CHANGE, _PAIR, _PROPOSED = 0.8, 0.3, 1.0, 1.0
+_EACH_DETAIL, _VAGUE, _NOT_FIRST, _UNCLEAR = -0.5, -0.6, -1.5, -2.0
 
 
 class Description(NamedTuple):
@@ -99,7 +101,7 @@ def describe(
             chosen.append(one)
     return [
         Description(
-            *match[:3], say(draft.query), draft.merit, match.start_s, match.end_s, match.confidence, match.checks
+            *match[:3], say(draft.query), float(draft.merit), match.start_s, match.end_s, match.confidence, match.checks
         )
         for draft, search, own in chosen
         for match in search.explain(own)
@@ -170,7 +172,12 @@ class _Describer:
         relation = RELATIONS[self._names[number]]
         if not self._may_be_said(relation.name, tracks):
             return -math.inf
-        kind = _MOTION * (not relation.at_rest) + _CHANGE * relation.momentary + _PAIR * (relation.arity > 1)
+        kind = (
+            _VAGUE * (relation.name in _VAGUE_RELATIONS)
+            + _MOTION * (not relation.at_rest)
+            + _CHANGE * relation.momentary
+            + _PAIR * (relation.arity > 1)
+        )
         return kind + 3 * math.log(confidence) + _UNCLEAR * float(confidence < _CLEAR)
 
     def _may_be_said(self, name: str, tracks: Sequence[int] | np.ndarray) -> bool:
@@ -190,8 +197,9 @@ class _Describer:
             clauses[:0] = self._first_that_holds(_GAITS[:-1], tracks, 0, span)
         if relation.arity > 1 and is_plain and not relation.symmetric:
             clauses += self._first_that_holds(("parked", "standing"), tracks, 1, span)
-        details = [self._first_that_holds(names, tracks, 0, span) for names in _DETAILS]
-        for extra in ([], *filter(None, details), *([[*details[0], *details[1]]] * all(details))):
+        says_where = relation.arity == 1 and not relation.momentary and relation.name not in _GAITS
+        details = [] if says_where else [self._first_that_holds(names, tracks, 0, span) for names in _DETAILS]
+        for extra in ([], *filter(None, details)):
             query = Query(tuple(map(self._object, tracks)), conditions.join("while", [*clauses, *extra]))
             # As it is read back, so that what is verified is the sentence itself.
             yield _Draft(parse_query(say(query)), tracks, span, merit + _EACH_DETAIL * len(extra), relation.momentary)

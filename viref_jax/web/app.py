@@ -1,6 +1,7 @@
 """The routes. A request names videos and tracks of the index, never a file."""
 
 import ipaddress
+import json
 from collections.abc import Awaitable, Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,7 +12,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response
+from starlette.responses import FileResponse, Response
 from starlette.routing import Route
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
@@ -36,6 +37,15 @@ _HEADERS = {
     "Cache-Control": "no-store",  # another index may be served at this address tomorrow
 }
 _RUNNING, _WAITING = 2, 1000  # requests in each lane
+
+
+class JSONResponse(Response):
+    """Starlette's own cannot encode a file name that is not UTF-8."""
+
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return json.dumps(content, allow_nan=False).encode()
 
 
 class _Lane:
