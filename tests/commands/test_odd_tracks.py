@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 from starlette.datastructures import QueryParams
 
-from viref_jax.index.reader import Index
 from viref_jax.main import main
 from viref_jax.web import parameters
 from viref_jax.web.answers import Answers
@@ -59,7 +58,7 @@ def test_untidy_tracks_give_the_clean_result(run):
 )
 def test_one_frame_tracks_are_found_described_and_shown(run, tmp_path, rows, pairs):
     run(rows, "index", "--out", tmp_path / "index")
-    answers = Answers(Index(tmp_path / "index"))
+    answers = Answers(viref_jax.load(), tmp_path / "index")
     found, said = answers.search(SENTENCE, 9)["results"], answers.describe("gate", 1, None, 1)["results"]
     assert len(found) == pairs
     assert said[0]["context"] == (2 if pairs else None)

@@ -12,7 +12,7 @@ from viref_jax.main import main
 from viref_jax.models.network import Architecture
 from viref_jax.render.results import file_stem
 from viref_jax.sample.dataset import DEMO_PAIR
-from viref_jax.search.engine import Match
+from viref_jax.search.results import Match
 
 ROWS = "frame,id,x,y,w,h,class\n" + "".join(
     f"{n},1,{20 + 4 * n},100,16,40,person\n{n},../2,200,20,70,36,car\n" for n in range(15)

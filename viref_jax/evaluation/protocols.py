@@ -15,6 +15,7 @@ from tqdm import tqdm
 from viref_jax.data.examples import Examples
 from viref_jax.evaluation.comprehension import Ranked, summarise, true_ranks
 from viref_jax.evaluation.generation import generation_measures
+from viref_jax.evaluation.searching import SearchedVideo
 from viref_jax.features.streams import Features
 from viref_jax.features.windows import Pairs, cut, overlapping_pairs
 from viref_jax.inference.scorer import Scorer, Scores

@@ -10,7 +10,7 @@ from jaxtyping import Float, Int
 from matplotlib.figure import Figure
 
 from viref_jax.features.streams import Features
-from viref_jax.inference.scorer import Scorer
+from viref_jax.inference.scorer import Scorer, Sentence
 from viref_jax.inference.tiles import over_tiles
 from viref_jax.models.folder import Model
 from viref_jax.models.network import Encoding
@@ -24,10 +24,10 @@ class Attention(NamedTuple):
     weights: Float[np.ndarray, "word stream"]  # with which each word was predicted; a row sums to 1
 
 
-def attention_of(model: Model, features: Features, moment: Moment, text: str) -> Attention:
+def attention_of(model: Model, features: Features, moment: Moment, sentence: Sentence) -> Attention:
     """For a moment with two marked objects, and a model of the kind that has attention."""
     network, scorer = model.network, Scorer(model, features)
-    tokens = np.array(scorer.tokens(text), np.int32)
+    tokens = np.array(scorer.tokens(sentence), np.int32)
     windows = scorer.windows(np.array([moment.marked]))
     nearest = np.argmin(abs(windows.start + windows.end - moment.start - moment.end))
     ((_, batch),) = scorer.batches(windows.take([nearest]))

@@ -79,7 +79,7 @@ def read_manifest(path: AnyPath, kind: str, version: int, oldest: int | None = N
     return manifest
 
 
-def as_text_cell(cell: object) -> object:
+def as_text_cell(cell: Any) -> Any:
     """Keeps a spreadsheet from running a cell as a formula."""
     return (
         f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(("=", "+", "-", "@", "\t", "\r")) else cell

@@ -87,8 +87,8 @@ def describe(
     tracks = tuple(trajectories.find(corpus.names[0], id_) for id_ in (main, context) if id_ is not None)
     describer = _Describer(corpus, tracks, (-math.inf, math.inf) if at is None else (at - _AROUND, at + _AROUND))
     tried = [describer.tried(draft) for draft in describer.drafts(alone)]
-    verified = [one for one in tried if one] or [describer.tried(describer.bare())]
-    if verified[0] is None:
+    verified = list(filter(None, tried if any(tried) else [describer.tried(describer.bare())]))
+    if not verified:
         spans = " and ".join("from {:.1f} to {:.1f} s".format(*trajectories.spans[track]) for track in tracks)
         when = "" if at is None else f" at {at:g} s"
         if context is None:
@@ -96,7 +96,7 @@ def describe(
         raise InputError(f"tracks {main} and {context} are never in view together{when}: they are there {spans}")
 
     chosen: list[tuple[_Draft, Search, Scored]] = []
-    for one in sorted(filter(None, verified), key=lambda one: -one[0].merit):
+    for one in sorted(verified, key=lambda one: -one[0].merit):
         if len(chosen) < top and not any(_states_the_same(one[0], other[0]) for other in chosen):
             chosen.append(one)
     return [

@@ -48,7 +48,8 @@ def find_groups(links: Events, size: Range) -> tuple[Events, list[Int[np.ndarray
     events = Events(
         np.full(len(members), -1, np.int16),
         np.pad(members[:, None], ((0, 0), (0, 2)), constant_values=-1).astype(np.int32),
-        *spans[number].T,
+        spans[number, 0],
+        spans[number, 1],
         confidence[example][number].astype(np.float32),
         np.c_[sizes[example][number], number].astype(np.float32),
     )

@@ -97,7 +97,7 @@ def _fit(one: Object, catalogue: Catalogue, judged: Mapping[tuple[str, str], Jud
         parts.append(_Part(f"id {one.id}", has_id * 1.0, lambda track: f"{GIVEN} {one.id}"))
     table = np.array([part.probability for part in parts], np.float32).reshape(len(parts), count)
     weakest = np.fmin.reduce(table, axis=0, initial=np.nan)
-    return Fit(weakest, np.isnan(table).any(axis=0), scores, has_id, has_class, np.zeros(count, np.int64), [parts])
+    return Fit(weakest, np.isnan(table.sum(axis=0)), scores, has_id, has_class, np.zeros(count, np.int64), [parts])
 
 
 def _either(

@@ -127,12 +127,15 @@ def _expand(condition: Condition, query: Query) -> Condition:
     if isinstance(condition, Not):
         return Not(_expand(condition.part, query), condition.ever)
     first, *others = condition.objects
-    # A copy, since parts are told apart by identity and a program may use one clause twice.
-    parts: list[Condition] = [replace(condition)]
-    if condition.metres and condition.relation != DISTANCE and others and not query.objects[others[0]].is_place:
-        parts = [replace(condition, metres=None), Clause(DISTANCE, (first, others[0]), metres=condition.metres)]
-    if condition.speed and condition.relation != SPEED:
-        parts = [replace(parts[0], speed=None), *parts[1:], Clause(SPEED, (first,), speed=condition.speed)]  # type: ignore[call-arg]
+    parts: list[Condition] = []
+    own = replace(condition)  # a copy, since parts are told apart by identity and a program may use one clause twice
+    if own.metres and own.relation != DISTANCE and others and not query.objects[others[0]].is_place:
+        parts.append(Clause(DISTANCE, (first, others[0]), metres=own.metres))
+        own = replace(own, metres=None)
+    if own.speed and own.relation != SPEED:
+        parts.append(Clause(SPEED, (first,), speed=own.speed))
+        own = replace(own, speed=None)
+    parts.insert(0, own)
     if len(others) == 2:  # there are too many triples to try them all
         parts += [Hint("near", (first, other)) for other in others]
     return parts[0] if len(parts) == 1 else _join("while", parts)
