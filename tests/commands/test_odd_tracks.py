@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 from starlette.datastructures import QueryParams
 
+import viref_jax
 from viref_jax.main import main
 from viref_jax.web import parameters
 from viref_jax.web.answers import Answers
@@ -59,9 +60,9 @@ def test_untidy_tracks_give_the_clean_result(run):
 def test_one_frame_tracks_are_found_described_and_shown(run, tmp_path, rows, pairs):
     run(rows, "index", "--out", tmp_path / "index")
     answers = Answers(viref_jax.load(), tmp_path / "index")
-    found, said = answers.search(SENTENCE, 9)["results"], answers.describe("gate", 1, None, 1)["results"]
+    found, said = answers.search("a person and a person", 9)["results"], answers.describe("gate", 1, None, 1)["results"]
     assert len(found) == pairs
-    assert said[0]["context"] == (2 if pairs else None)
+    assert not any(result["good"] for result in answers.search(SENTENCE, 9)["results"])
     for result in (*found[:1], *said):
         span = parameters.span(QueryParams(urlsplit(result["clip"]).query), marked=True)
         assert {track["id"] for track in answers.tracks(span)["tracks"] if any(track["boxes"])} == set(span.marked)
@@ -70,7 +71,7 @@ def test_one_frame_tracks_are_found_described_and_shown(run, tmp_path, rows, pai
 
 def test_an_object_in_a_gap_of_its_track_is_no_good_match(run):
     rows = [WALKING[0], WALKING[-2], *(row for row in WALKING if row[1] == 2 and row[0] in (9, 10))]
-    assert [match["good"] for match in run(rows, "search", SENTENCE)] == [False, False]
+    assert run(rows, "search", "a person near a person") == []
 
 
 def test_a_cut_off_video_leaves_no_index(run, video, tmp_path):
@@ -83,5 +84,5 @@ def test_a_video_that_has_gone_is_named(run, video, tmp_path, capsys):
     run(WALKING, "index", "--out", tmp_path / "index")
     video.unlink()
     assert main(["search", SENTENCE, f"--index={tmp_path / 'index'}", "--top=1", f"--pictures={tmp_path}"]) == 0
-    assert "gate.mkv: this video has gone" in capsys.readouterr().err
+    assert "the video of gate has gone" in capsys.readouterr().err
     assert len(list(tmp_path.glob("*.png"))) == 1

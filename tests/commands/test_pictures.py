@@ -15,8 +15,12 @@ from viref_jax.sample.dataset import DEMO_PAIR
 from viref_jax.search.results import Match
 
 ROWS = "frame,id,x,y,w,h,class\n" + "".join(
-    f"{n},1,{20 + 4 * n},100,16,40,person\n{n},../2,200,20,70,36,car\n" for n in range(15)
+    f"{n},1,{80 + 3 * n},100,16,40,person\n{n},../2,130,90,70,36,car\n" for n in range(55)
 )
+
+
+def match_of(video, main, context):
+    return Match(video, main, context, 0, 0, 1, True, 1, (), (main, context), ())
 
 
 @pytest.fixture
@@ -46,21 +50,22 @@ def test_a_model_without_attention_says_so(tmp_path, monkeypatch):
     said = []
     monkeypatch.setattr("viref_jax.commands.pictures._log.warning", lambda text, *values: said.append(text % values))
     model = SimpleNamespace(network=SimpleNamespace(architecture=Architecture(kind="viref_a")))
-    options = argparse.Namespace(pictures=None, clips=None, attention=tmp_path)
-    write_pictures(options, model, "a car near a car", [Match("clip", 1, 2, 0, 0, 1, True)], lambda name: None)
+    videos = SimpleNamespace(corpus=lambda name: SimpleNamespace(model=model), footage=lambda name: None)
+    options = argparse.Namespace(pictures=None, clips=None, attention=tmp_path, name=None)
+    write_pictures(options, "a car near a car", [match_of("clip", 1, 2)], lambda: videos)
     assert "viref_a" in said[0]
     assert not list(tmp_path.iterdir())
 
 
 def test_long_names_fit_a_file_system():
-    assert len(f".{file_stem(1, Match('影' * 200, 'é' * 200, 'x' * 200, 0, 0, 1, True))}-attention.png".encode()) < 215
+    assert len(f".{file_stem(1, match_of('影' * 200, 'é' * 200, 'x' * 200))}-attention.png".encode()) < 215
 
 
 def test_nothing_heavy_is_imported_unless_asked():
     script = (
         "import argparse, sys; from viref_jax.commands import demo, pictures, serve;"
         "pictures.add_picture_options(parser := argparse.ArgumentParser());"
-        "pictures.write_pictures(parser.parse_args([]), None, None, [], None);"
+        "pictures.write_pictures(parser.parse_args([]), None, [], None);"
         "print({'av', 'PIL', 'matplotlib', 'jax', 'uvicorn'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

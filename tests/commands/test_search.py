@@ -111,4 +111,4 @@ def test_a_mistake_ends_in_one_line(run, source, words, message):
     out, err = run(*(part for word in words for part in (source if word == "SOURCE" else [word])), status=1)
     assert not out
     assert message in err
-    assert len(err.splitlines()) == 1
+    assert len([line for line in err.splitlines() if ": read as " not in line]) == 1

@@ -38,7 +38,7 @@ _DETAILS = (
     ("going left", "going right", "going towards the camera", "going away from the camera"),
     ("on the left", "on the right", "in the middle"),
 )
-_VAGUE_RELATIONS = ("moving", "going straight", "turning", "same direction", "together")  # another says more
+_VAGUE_RELATIONS = ("moving", "going straight", "turning", "same direction", "together", "alone")  # another says more
 # Nats that a sentence gains or pays.
 _MOTION, _CHANGE, _PAIR, _PROPOSED = 0.8, 0.3, 1.0, 1.0
 _EACH_DETAIL, _VAGUE, _NOT_FIRST, _UNCLEAR = -0.5, -0.6, -1.5, -2.0

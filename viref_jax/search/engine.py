@@ -110,7 +110,7 @@ class Search:
             masks[position] &= np.isin(np.arange(masks.shape[1]), column)
         matcher = Matcher(plan, self._evidence, masks, least)
         found = matcher.match(plan.condition, given)
-        found = matcher.choose([n for n in plan.named if n == 0 or n not in objects_of(plan.condition)], found)
+        found = matcher.choose([0], matcher.in_view(sorted(set(plan.named) - objects_of(plan.condition)), found))
         start, end = self._periods[self._corpus.catalogue.trajectories.video[found.tracks[:, 0]]].T
         found = found.take((found.spans[:, 1] >= start) & (found.spans[:, 0] <= end))
         scored = Scored.of(plan, self._fits, found, self._evidence.groups)

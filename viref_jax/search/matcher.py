@@ -78,14 +78,17 @@ class Matcher:
             case _:
                 return self._in_sequence(condition, given)
 
-    def choose(self, objects: Sequence[int], given: Occurrences) -> Occurrences:
-        """Gives each of these objects that is still open every track that is in view at the time."""
+    def in_view(self, objects: Sequence[int], given: Occurrences) -> Occurrences:
+        """Narrows the rows to the time for which these objects are in view. An open one takes every track that is."""
         for position in objects:
-            is_open = (given.tracks[:, position] < 0) | np.isinf(given.spans[:, 0])
-            if is_open.any():
-                given = Occurrences.join(
-                    [given.take(~is_open), self.match(Clause(IN_VIEW, (position,)), given.take(is_open))]
-                )
+            given = self.match(Clause(IN_VIEW, (position,)), given)
+        return given
+
+    def choose(self, objects: Sequence[int], given: Occurrences) -> Occurrences:
+        """The same for only those of the objects that are still open."""
+        for position in objects:
+            if (is_open := given.tracks[:, position] < 0).any():
+                given = Occurrences.join([given.take(~is_open), self.in_view([position], given.take(is_open))])
         return given
 
     def _together(self, parts: list[Condition], given: Occurrences) -> Occurrences:
@@ -148,7 +151,7 @@ class Matcher:
     def _negation(self, negation: Not, given: Occurrences) -> Occurrences:
         """The time for which the objects are seen well enough to tell, less all events, doubtful ones included."""
         query, clauses = self.plan.query, list(clauses_of(negation))
-        given = self.choose([position for position in self.plan.named if position in objects_of(negation)], given)
+        given = self.in_view([position for position in self.plan.named if position in objects_of(negation)], given)
         moved = {clause.objects[0] for clause in clauses if traits_of(clause, query).needs_motion}
         for position in sorted(moved.intersection(self.plan.named)):
             given = self.match(Clause(MEASURED, (position,)), given)
