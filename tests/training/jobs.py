@@ -139,8 +139,11 @@ def signal_at(step, number):
     Progress.count, Signals.hold = count_then_signal, lambda signals: (holding.add(signals), hold(signals))
 
 
-def impatient():
+def impatient(mishap=None):
+    """For every process of a job, as the timeout also sets how often each sends a heartbeat."""
     devices._HEARTBEAT_TIMEOUT = 10
+    if mishap:
+        mishap()
 
 
 def signal_in(module, function, number):

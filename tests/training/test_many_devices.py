@@ -47,9 +47,9 @@ def test_two_processes_stop_together_survive_a_loss_and_give_what_one_does(viref
     for ended in viref.run_two(words, (None, partial(signal_at, 12, signal.SIGTERM))):
         assert ended.status == 143 and "Saved step 17 and stopped" in ended.output, ended.output
 
-    left, lost = viref.run_two(words, (None, partial(signal_at, 23, signal.SIGKILL)))
-    assert (left.status, lost.status) == (1, -signal.SIGKILL), left.output
-    assert "lost another process" in left.output and "Traceback" not in left.output
+    left, lost = viref.run_two(words, (impatient, partial(impatient, partial(signal_at, 23, signal.SIGKILL))))
+    assert left.status in (1, -signal.SIGABRT) and lost.status == -signal.SIGKILL, left.output
+    assert re.search("lost another process|stopped sending heartbeats", left.output) and "Traceback" not in left.output
     assert checkpoints(workdir) == [17, 20]
 
     first, second = viref.run_two(words)
@@ -68,7 +68,7 @@ def test_two_processes_stop_together_survive_a_loss_and_give_what_one_does(viref
 
 
 def test_a_process_that_freezes_like_a_vanished_host_is_missed(viref, tmp_path):
-    freeze = partial(signal_in, "viref_jax.training.dataset", "prepare_store", signal.SIGSTOP)
+    freeze = partial(impatient, partial(signal_in, "viref_jax.training.dataset", "prepare_store", signal.SIGSTOP))
     left, _ = viref.run_two(viref.words(tmp_path, command="prepare"), (impatient, freeze), second_hangs=True)
     assert left.status in (1, -signal.SIGABRT) and "heartbeat" in left.output, left.output
 
