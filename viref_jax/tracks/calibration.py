@@ -118,11 +118,16 @@ def _cost(
     height = _robust_mean(by_track, spread)
     uneven = UNEVEN_GROUND / 2 / np.exp(height)[..., None]
     between, within = np.hypot(spread[None, None] + 0.02, uneven), np.hypot(0.02 + spread[None, None] / 3, uneven / 2)
-    cost = (_loss((by_track - height[..., None]) / between) + np.log(between)).sum(axis=-1)
+    cost = np.log(between).sum(axis=-1)
+    is_person = samples.shapes[2, :, 0] == np.float32(SHAPES["person"][2])
+    for group in filter(np.any, (is_person, ~is_person)):  # a place's cars may all be small, or their boxes all loose
+        own = _robust_mean(by_track[..., group], spread[group])
+        cost += _loss((by_track[..., group] - own[..., None]) / between[..., group]).sum(axis=-1)
+        cost += _loss((own - height) / np.hypot(spread[group].min(), 0.1))
     cost += 3 * _loss((heights - by_track[..., None]) / within[..., None]).mean(axis=-1).sum(axis=-1)
     cost += 3 * np.log(within).sum(axis=-1)
     cost += 10 * (heights < np.log(1.01 * _LEAST_DROP)).mean(axis=-1).sum(axis=-1)  # objects above the horizon
-    cost += _loss(seen.misfit / (0.18 + spread[:, None] / 2)).mean(axis=-1).sum(axis=-1)
+    cost += _loss(seen.misfit / (0.18 + spread[:, None] / 2)).mean(axis=-1).sum(axis=-1) / np.sqrt(len(spread))
 
     # Sizes say little about the focal length, which stretches y. But people walk at one pace in every direction.
     if samples.walks.any():

@@ -95,7 +95,8 @@ class Ground:
         found[SPEED_ERROR, travelling | (stretches.last - stretches.first + 1 < _SHORTEST_TICKS)] = UNKNOWN_SPEED
         found[ERROR] += 0.4 * short
         rows[places] = found.T
-        has_speed[track[found[SPEED_ERROR] < np.maximum(0.6, np.hypot(found[VX], found[VY]) / 3)]] = True
+        shows_speed = found[SPEED_ERROR] < np.maximum(0.6, np.hypot(found[VX], found[VY]) / 4)
+        has_speed = _track_means(shows_speed * 1.0, track, found[SPEED_ERROR] < UNKNOWN_SPEED, len(has_speed)) > 0.5
         return cls(trajectories, rows, has_speed, shapes[:, :2] * sizes[:, None], kinds, stretches, camera)
 
     def at(

@@ -100,7 +100,7 @@ class Trajectories:
         """The position in `rows` that is nearest in time, and whether the time is within the track's span."""
         wanted = ticks(seconds) - ticks(self.spans[tracks, 0])
         held = np.clip(wanted, 0, self.offsets[tracks + 1] - self.offsets[tracks] - 1)
-        return self.offsets[tracks] + held, wanted == held
+        return np.asarray(self.offsets[tracks] + held), np.asarray(wanted == held)
 
     @cached_property
     def _numbers(self) -> dict[tuple[str, TrackId], int]:
