@@ -2,6 +2,8 @@ import pytest
 
 from tools.accuracy import boarding, surveyed
 from tools.accuracy.occurrences import Occurrence, by_rules
+from tools.release import write_relations_page
+from viref_jax.relations.table import RELATIONS
 
 
 def test_an_event_counts_once_in_average_precision(tmp_path):
@@ -22,3 +24,8 @@ def test_matches_on_pets09_are_true_and_its_clear_cases_are_found(real_data, fps
 
     reversed_ = surveyed.judge(lambda _: find("leading"), survey, "following")
     assert len(reversed_.false) > len(reversed_.true)
+
+
+def test_the_manual_has_the_present_meanings():
+    page = write_relations_page.PAGE.read_text(encoding="utf-8")
+    assert all(f"| {name} | {relation.meaning} |" in page for name, relation in RELATIONS.items())

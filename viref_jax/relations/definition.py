@@ -81,7 +81,7 @@ def relation(name: str, says: str, *roles: frozenset[str], **facts: Any) -> Call
     def enter(rule: _Rule) -> _Rule:
         meaning = " ".join((rule.__doc__ or "").split("\n\n")[0].split())
         converse = name if facts.get("symmetric") and len(roles) == 2 else None
-        DEFINED[name] = Relation(name, says, meaning, roles, rule, **{"converse": converse} | facts)
+        DEFINED[name] = Relation(name, says, meaning, roles, rule, converse=converse, **facts)
         return rule
 
     return enter
@@ -90,7 +90,7 @@ def relation(name: str, says: str, *roles: frozenset[str], **facts: Any) -> Call
 def converse(name: str, says: str, of: str, meaning: str, **facts: Any) -> None:
     """Enters the relation that holds of (a, b) whenever `of` holds of (b, a)."""
     DEFINED[of] = original = replace(DEFINED[of], converse=name)
-    changes = {"wordings": (), "opposite": of, "roles": original.roles[::-1]} | facts
+    changes: dict[str, Any] = {"wordings": (), "opposite": of, "roles": original.roles[::-1]} | facts
     DEFINED[name] = replace(original, name=name, says=says, meaning=meaning, converse=of, mirrors=True, **changes)
 
 

@@ -9,7 +9,7 @@ from jaxtyping import Bool, Complex, Float, Int
 from viref_jax.tracks.calibration import SHAPES, STRIDE_SECONDS, UNEVEN_GROUND, Camera, Samples, fit_camera, view
 from viref_jax.tracks.chains import join_broken_tracks
 from viref_jax.tracks.classes import CLASSES
-from viref_jax.tracks.partial_boxes import extend_past_frame, restore_heights, shortfall
+from viref_jax.tracks.partial_boxes import extend_past_frame, has_hidden_feet, restore_heights, shortfall
 from viref_jax.tracks.segments import Segments, Stretches, stretches_of, window_sums
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND, Trajectories, ticks
 
@@ -85,7 +85,7 @@ class Ground:
         squat = is_person & (shortfall(np.log(boxes[3] / boxes[2]), stretches) > 0.5)
         collapsed = boxes[3] < 0.75 * stretches.mean(boxes[3], -0.6, 0.6)
         camera = fit_camera(
-            _samples(boxes, cut | squat | collapsed, is_person & ~travelling, shapes, stretches),
+            _samples(trajectories, boxes, cut | squat | collapsed, is_person & ~travelling, shapes, stretches),
             float(frame.min() / frame.max()),
         )
         short = collapsed | is_person & ~cut & _too_short(camera, boxes, shapes[track].T, stretches)
@@ -157,6 +157,7 @@ def _track_means(
 
 
 def _samples(
+    trajectories: Trajectories,
     boxes: Float[np.ndarray, "4 tick"],
     cut: Bool[np.ndarray, " tick"],
     may_walk: Bool[np.ndarray, " tick"],
@@ -174,9 +175,15 @@ def _samples(
     worth = np.minimum(totals, 30) / shapes[stretches.track, 3]
     chosen = np.argsort(-worth, kind="stable")[:_FITTED_TRACKS]
     chosen = chosen[worth[chosen] >= worth[chosen[0]] / 300]
-    shares = (np.arange(_FITTED_BOXES) + 0.5) / _FITTED_BOXES
+    shares = (np.arange(4 * _FITTED_BOXES) + 0.5) / (4 * _FITTED_BOXES)
     wanted = (np.cumsum(totals) - totals)[chosen, None] + np.outer(totals[chosen], shares)
-    picked = np.minimum(np.searchsorted(np.cumsum(weights), wanted), len(weights) - 1)
+    candidates = np.minimum(np.searchsorted(np.cumsum(weights), wanted), len(weights) - 1)
+    picked = np.zeros((len(chosen), _FITTED_BOXES), np.int64)
+    for row, (stretch, index) in enumerate(zip(chosen, candidates, strict=True)):
+        seconds = (stretches.first_tick[stretch] + stretches.step[index]) / TICKS_PER_SECOND
+        hidden = has_hidden_feet(trajectories, int(stretches.track[stretch]), seconds)
+        clear = index if hidden.all() else index[~hidden]
+        picked[row] = clear[(shares[2::4] * len(clear)).astype(np.int64)]
     return Samples(
         boxes[:, picked], boxes[:, later[picked]], walks[picked], shapes[stretches.track[chosen]].T[..., None]
     )

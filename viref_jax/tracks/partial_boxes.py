@@ -7,6 +7,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from viref_jax.tracks.segments import Segments
+from viref_jax.tracks.trajectories import HEIGHT, SEEN, WIDTH, Trajectories, X, Y
 
 
 def extend_past_frame(
@@ -45,3 +46,15 @@ def restore_heights(
     whole = time.nearest(~short)
     missing = np.maximum(height[whole] - height, 0)
     return np.stack([boxes[0], np.clip(y[whole], y - missing / 2, y + missing / 2), boxes[2], height + missing])
+
+
+def has_hidden_feet(
+    trajectories: Trajectories, track: int, seconds: Float[np.ndarray, " moment"]
+) -> Bool[np.ndarray, " moment"]:
+    """Whether the box's lower edge is inside a nearer object's box, so that the true edge may be lower."""
+    spans = trajectories.spans
+    others = np.flatnonzero((spans[:, 0] <= seconds.max()) & (spans[:, 1] >= seconds.min()))
+    own, other = trajectories.at(np.array([track]), seconds)[None], trajectories.at(others[:, None], seconds[None])
+    below_top = own[..., Y] + own[..., HEIGHT] / 2 - (other[..., Y] - other[..., HEIGHT] / 2)
+    covers = (abs(own[..., X] - other[..., X]) < other[..., WIDTH] / 2) & (other[..., SEEN] > 0)
+    return (covers & (below_top > 0) & (below_top < 0.85 * other[..., HEIGHT])).any(axis=0)
