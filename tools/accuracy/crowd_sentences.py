@@ -58,6 +58,10 @@ def _clauses(expression: Expression) -> list[tuple[str, tuple[TrackId, ...]]]:
     if not found:
         return []
     start, name = min(found, key=lambda hit: hit[0])
-    pair = (context, main) if text.startswith(("passed by", "overtaken by"), start) else (main, context)
+    # "a van passed by a man" and "a van where a man is passing" both say that the second object passes.
+    is_reversed = text.startswith(("passed by", "overtaken by"), start) or bool(
+        re.fullmatch(r"\w+( by)?", text[start:])
+    )
+    pair = (context, main) if is_reversed else (main, context)
     halves = (main, text[:start]), (context, text[start:])
     return [(name, pair), *((state, (id_,)) for id_, half in halves for state in _STATES if state in half)]

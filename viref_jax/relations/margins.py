@@ -44,9 +44,8 @@ def events_from(subject: Motion | Group, evidence: Evidence, shortest: float, mo
     strength = np.maximum(level, 0.05)
     if evidence.typical is not None:
         strength *= 0.25 + 0.75 * np.clip(runs.means(evidence.typical[ticks]) / SURE, 0, 1)
-    if not momentary:
-        strength *= runs.lengths / (runs.lengths + needed + TICKS_PER_SECOND)
-    strength /= 1 + runs.means(subject.error[ticks]) ** 2 / 4
+    strength *= runs.lengths / (runs.lengths + needed + (0 if momentary else TICKS_PER_SECOND))
+    strength /= 1 + runs.means(subject.error[ticks]) ** 2 / 1.5
     confidence = 1 / (1 + np.exp(-np.where(sure, strength + 0.01, np.minimum(level, 0) * 0.9 - 0.15)))
 
     measures = np.zeros((len(first), 2))

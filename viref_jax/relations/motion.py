@@ -104,7 +104,7 @@ class Motion:
         Both are taken at a distance and not a time, so that a slow turn, or one with a halt in it, counts alike.
         """
         reach = np.maximum(self.by_kind(3.0, 12.0), 1.5 * self.speed)
-        chords, enough = [], self.moving > 0
+        chords, ends, enough = [], [], (self.moving > 0) & ~self.cut
         for sign, end in ((-1, self.time.first), (1, self.time.last)):
             room = np.minimum(abs(self.travelled[end] - self.travelled), reach)
             near, far = (
@@ -112,8 +112,12 @@ class Motion:
                 for share in (0.4, 0.999)
             )
             chords.append(sign * (far - near))
+            ends.append(far)
             enough &= abs(far - near) > np.maximum(0.25 * reach, 3 * self.error)
-        return np.angle(chords[1] * chords[0].conj(), deg=True) * enough
+        degrees = np.angle(chords[1] * chords[0].conj(), deg=True)
+        # A vehicle that goes back along its own line is reversing, or its id has jumped to another.
+        aside = abs(((ends[1] - ends[0]) * unit(chords[0]).conj()).imag)
+        return degrees * (enough & ~(self.is_vehicle & (abs(degrees) > 90) & (aside < 2.5)))
 
     def run_lengths(
         self, holds: Bool[np.ndarray, " tick"]

@@ -150,7 +150,7 @@ class Pair(Group):
 
     @cached_property
     def opposite_ways(self) -> Margin:
-        return all_of(self.both_moving, above(self.alignment, 130, 9))
+        return all_of(self.both_moving, above(self.alignment, 137, 8))
 
     @cached_property
     def on_way(self) -> Complex[np.ndarray, " tick"]:

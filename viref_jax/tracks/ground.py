@@ -24,6 +24,7 @@ _SHAPES = np.array([SHAPES.get(label, SHAPES["object"]) for label in CLASSES], n
 _PERSON, _CAR = CLASSES.index("person"), CLASSES.index("car")
 _FITTED_TRACKS, _FITTED_BOXES = 40, 6
 _SHORTEST_TICKS = 5  # of a stretch that shows a speed
+_DRIFT_SECONDS = 4.0
 _WANTED_SPEED_ERROR = 0.08  # metres a second; smoothing widens until it gets there
 
 
@@ -214,9 +215,13 @@ def _locate(
     x += (steady_y - y) * boxes[0] / camera.focal * np.cos(camera.pitch)
     steady_x, vx, x_error, vx_error = _smooth(x, stretches)
 
+    # Boxes also err slowly, by about a twentieth of their height. Near the horizon that is metres along y.
+    drift = abs(steady_y) * min(0.085 / float(camera.height), 0.025)
+    vy_error = np.hypot(vy_error, drift / _DRIFT_SECONDS)
     disagreement = np.minimum(abs(by_size - by_foot), 0.3) * trust * abs(steady_y) / 3
-    error = np.sqrt(x_error**2 + y_error**2 + disagreement**2 + (0.02 * trust * steady_y) ** 2 + 0.1**2) + 0.2 * cut
+    error = np.sqrt(x_error**2 + y_error**2 + disagreement**2 + drift**2 + 0.1**2) + 0.2 * cut
     along_motion = np.sqrt(((vx * vx_error) ** 2 + (vy * vy_error) ** 2 + 1e-9) / (vx**2 + vy**2 + 1e-6))
+    along_motion += 0.15 * np.hypot(vx, vy) * cut
     sizes = np.exp(np.clip(size, -2 * spread, 2 * spread))
     columns = [steady_x, steady_y, vx, vy, error, along_motion, np.ones_like(x), cut, seen.depth * sizes[track]]
     return np.stack(columns, dtype=np.float32), sizes

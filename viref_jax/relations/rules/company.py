@@ -35,7 +35,7 @@ def _in_its_tracks(pair: Pair, aside: float) -> Margin:
     overtakes = any_of(*(below(lead[pair.time.later(seconds)], -1, 0.3) for seconds in (-8, -4, 4, 8)))
     return all_of(
         pair.both_moving,
-        below(abs(np.angle(a.heading * then.heading.conj(), deg=True)), 42, 7),
+        below(abs(np.angle(a.heading * then.heading.conj(), deg=True)), pair.by_kind(38, 45, 45), 7),
         below(pair.alignment, pair.by_kind(55, 70, 100), 7),
         above(ahead, np.maximum((a.length + b.length) / 2 + 0.2, 1.2 * off_trail), pair.blur),
         below(off_trail, aside + pair.by_kind(0.06, 0.1, 0.12) * pair.distance, 0.25 + 0.3 * pair.error),
@@ -116,7 +116,7 @@ def _join(pair: Pair, sign: int) -> Evidence:
     time = pair.time
     joined = np.clip(all_of(pair.closer_than(1.6, 1.6, 3), _keep_pace(pair)), -3, 4)
     margin = all_of(
-        above(pair.gap[time.later(-5 * sign)], 2.6, pair.blur),
+        above(pair.gap[time.later(-5 * sign)], 2.6 + pair.error, pair.blur),
         above(pair.gap[time.later(-2 * sign)], pair.gap[time.later(sign)] + 0.3, 0.15),
         pair.closer_than(2.5, 2.5, 4),
         time.mean(joined, *sorted((1.0 * sign, 3.0 * sign))),

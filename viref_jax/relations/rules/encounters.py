@@ -57,11 +57,11 @@ def _goes_by(pair: Pair, seconds: float) -> Margin:
 
 @relation("passing", "passing {1}", MOVERS, ANY, measured=_AT, momentary=True, shortest=0.4)
 def passing(pair: Pair) -> Evidence:
-    """Goes by the other, which may stand or move, within 3.5 m between people, or up to 9 m between vehicles."""
+    """Goes by the other, which may stand or move, within about 4 m between people, or up to 11 m between vehicles."""
     keeps_going = all_of(*(pair.a.moving[pair.time.later(seconds)] for seconds in (-1.2, -0.6, 0.6, 1.2)))
     goes_by = any_of(_goes_by(pair, 2), all_of(_goes_by(pair, 4), pair.same_way))
     return Evidence(
-        all_of(goes_by, keeps_going, _abreast(pair, 3.5, 7, 9)),
+        all_of(goes_by, keeps_going, _abreast(pair, 3.8, 8, 11)),
         (pair.passing_gap,),
         typical=below(pair.passing_gap, 7, 1.2),
     )
@@ -85,14 +85,14 @@ def _abreast(pair: Pair, people: float, mixed: float, vehicles: float) -> Margin
     shortest=0.4,
 )
 def opposite_direction(pair: Pair) -> Evidence:
-    """Both move, in opposite directions, and go by each other within 4 m on foot or 11 m for vehicles."""
+    """Both move, in opposite directions, and go by each other within about 4 m on foot or 11 m for vehicles."""
     way = (pair.a.heading - pair.b.heading).conj() / 2
     before, after = ((pair.offset_in(shift) * way).real for shift in (-2.4, 2.4))
     go_by = all_of(above(before, 0, pair.blur), below(after, 0, pair.blur))
-    return Evidence(all_of(pair.opposite_ways, go_by, _abreast(pair, 4, 8, 11)), (pair.passing_gap,))
+    return Evidence(all_of(pair.opposite_ways, go_by, _abreast(pair, 3.8, 8, 11)), (pair.passing_gap,))
 
 
-@relation("overtaking", "overtaking {1}", MOVERS, MOVERS, measured=_AT, momentary=True, shortest=0.8)
+@relation("overtaking", "overtaking {1}", MOVERS, MOVERS, measured=_AT, momentary=True, shortest=1.0)
 def overtaking(pair: Pair) -> Evidence:
     """Comes from behind one that goes the same way, and gets ahead of it."""
     faster = above(pair.a.speed, 1.08 * pair.b.speed + 0.1, 0.08)
