@@ -66,7 +66,7 @@ def test_hidden_legs_do_not_move_a_person():
 
 def test_short_and_jittery_tracks_show_no_speed():
     assert ground_of([line(0, 0, 1), line(3, 0, 1, seconds=0.4)], Viewpoint()).has_speed.tolist() == [True, False]
-    assert not ground_of([line(0, 40, seconds=2)], EYE_LEVEL, jitter=0.2).has_speed[0]
+    assert not ground_of([line(0, 40, seconds=2), *WALKERS], EYE_LEVEL, jitter=0.2).has_speed[0]
 
 
 def test_outside_its_span_a_track_is_unseen():

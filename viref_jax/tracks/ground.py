@@ -166,6 +166,7 @@ def _samples(
     stretches: Stretches,
 ) -> Samples:
     """Boxes spread along the stretches that say most: long, whole, moving, and of a class with a steady size."""
+    boxes = np.stack([stretches.mean(values, -0.4, 0.4) for values in boxes])  # jitter would pass for strides
     later = stretches.later(STRIDE_SECONDS)
     change = np.hypot(*(boxes[:2, later] - boxes[:2])) / boxes[3] + 3 * abs(np.log(boxes[3, later] / boxes[3]))
     full_stride = later - stretches.index == ticks(np.array(STRIDE_SECONDS))

@@ -57,9 +57,11 @@ def _goes_by(pair: Pair, seconds: float) -> Margin:
 
 @relation("passing", "passing {1}", MOVERS, ANY, measured=_AT, momentary=True, shortest=0.4)
 def passing(pair: Pair) -> Evidence:
-    """Goes by the other, which may stand or move, within about 4 m between people, or up to 11 m between vehicles."""
+    """Goes by the other, which may stand or move, within 4 to 5 m on foot, or up to 11 m in traffic."""
     keeps_going = all_of(*(pair.a.moving[pair.time.later(seconds)] for seconds in (-1.2, -0.6, 0.6, 1.2)))
     goes_by = any_of(_goes_by(pair, 2), all_of(_goes_by(pair, 4), pair.same_way))
+    walks_past = ~pair.a.is_vehicle & (pair.b.still > 0)
+    goes_by = np.where(walks_past, all_of(goes_by, _abreast(pair, 3.8, 5, 5)), goes_by)
     return Evidence(
         all_of(goes_by, keeps_going, _abreast(pair, 3.8, 8, 11)),
         (pair.passing_gap,),
