@@ -79,3 +79,19 @@ def test_no_boxes_give_no_matches(viref):
 def test_a_mistake_is_named(viref, call, message):
     with pytest.raises(InputError, match=message):
         call(viref)
+
+
+def test_objects_and_their_actions_are_listed_without_a_sentence(viref):
+    objects = viref.objects(ROWS, **OPTIONS)
+    assert [one.id for one in objects] == [1, 2, 3, 4, 5, 6, 7]
+    assert objects[4][1:] == ("car", "car", 20, 28)
+    follower, car = (viref.actions(ROWS, main, **OPTIONS) for main in (1, 3))
+    assert [action.start_s for action in follower] == sorted(action.start_s for action in follower)
+    assert ("following person 2", (1, 2)) in [action[:2] for action in follower]
+    assert {("parked", (3,)), ("person 4 passing car 3", (3, 4))} <= {action[:2] for action in car}
+
+
+def test_spans_cover_what_top_cuts_off(viref):
+    found = viref.search("a car", ROWS, top=1, **OPTIONS)
+    assert len(found) == 1
+    assert sorted(found.spans.seconds.tolist()) == [[0, 12], [20, 28]]

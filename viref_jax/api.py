@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -16,12 +16,13 @@ from viref_jax.runtime.locations import local_path
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.description import Description, describe
 from viref_jax.search.engine import Search
+from viref_jax.search.inventory import Action, TrackedObject, actions_of, objects_in
 from viref_jax.search.results import Results
 from viref_jax.search.scores import scores_of, uses_likelihood
 from viref_jax.search.times import Period, Time, parse_starts, parse_time, seconds_into
 from viref_jax.sources import IndexedVideos, Location, Options, Sources, Tracks, source_of
 from viref_jax.tracks.scene import TrackId, parse_track_id
-from viref_jax.tracks.zones import read_zones, zones_of
+from viref_jax.tracks.zones import normalise_zones, read_zones, zones_of
 from viref_jax.video.frames import stated_start
 
 if TYPE_CHECKING:
@@ -95,6 +96,17 @@ class Searcher:
         moment = None if at is None else seconds_into(name, corpus.started.get(name), parse_time(at))
         return describe(corpus, *_ids(main, context), at=moment, alone=alone, top=top)
 
+    def objects(self, tracks: Tracks, *, name: str | None = None, **options: Unpack[Options]) -> list[TrackedObject]:
+        """The objects of one video."""
+        return objects_in(self._one_video(tracks, name, options).catalogue)
+
+    def actions(
+        self, tracks: Tracks, main: TrackId, *, name: str | None = None, **options: Unpack[Options]
+    ) -> list[Action]:
+        """All that one object did, alone and with others, in order of time."""
+        corpus = self._one_video(tracks, name, options)
+        return actions_of(corpus.catalogue, corpus.catalogue.trajectories.find(corpus.names[0], _ids(main, None)[0]))
+
     def score(
         self,
         sentence: str | Query,
@@ -145,10 +157,13 @@ class Searcher:
         index: Location,
         names: list[str] | None = None,
         *,
-        zones: Location | None = None,
+        zones: Location | dict[str, Any] | None = None,
         started: Time | Mapping[str, Time] | None = None,
     ) -> None:
-        """Gives an index's videos, or those named, their zones and start times. No video is read again."""
+        """Gives an index's videos, or those named, their zones and start times. No video is read again.
+
+        `zones` is a file, a folder of files, or the contents of a file for one camera.
+        """
         videos = self.sources.index(local_path(index))
         names = list(videos.names) if names is None else [videos.pick(name) for name in names]
         notes: dict[str, Notes] = {name: {} for name in names}
@@ -160,7 +175,11 @@ class Searcher:
             notes[name]["started"] = time.isoformat()
         if zones is not None:
             facts = [video for video in videos.index.catalogue.trajectories.videos if video.name in notes]
-            for name, content in read_zones(local_path(zones), facts).items():
+            if isinstance(zones, dict):
+                given = {video.name: normalise_zones(zones, video, video.name) for video in facts}
+            else:
+                given = read_zones(local_path(zones), facts)
+            for name, content in given.items():
                 notes[name]["zones"] = content
         if any(notes.values()):
             update_notes(local_path(index), notes)

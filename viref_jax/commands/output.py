@@ -1,7 +1,5 @@
-"""Results as text for a terminal, and as a table for a spreadsheet."""
+"""Results as text for a terminal."""
 
-import csv
-import io
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -9,8 +7,6 @@ from viref_jax.errors import printable
 
 if TYPE_CHECKING:
     from viref_jax.search.results import Match, Results
-
-CSV_HEADER = "rank,verdict,video,objects,main,context,start_s,end_s,time,confidence,unchecked,checks,sentence"
 
 _NEAR_MISSES = 3  # that the terminal shows
 
@@ -43,21 +39,6 @@ def print_results(results: "Results") -> None:
             print(f"\n{title}")
             heads = ["rank", "video", "objects", "when", "confidence", "why not" if verdict == NEAR_MISS else "checks"]
             print_table(heads, [_row(rank, match) for rank, match in ranked])
-
-
-def as_csv(results: "Results", sentence: str) -> bytes:
-    """With a byte order mark, without which Excel misreads UTF-8."""
-    from viref_jax.runtime.files import as_text_cell
-
-    file = io.StringIO()
-    writer = csv.writer(file)
-    writer.writerow(CSV_HEADER.split(","))
-    for rank, match in enumerate(results, 1):
-        objects, checks = " & ".join(map(str, match.objects)), "; ".join(map(str, match.checks))
-        when = match.start_s, match.end_s, match.time
-        cells = rank, match.verdict, match.video, objects, match.main, match.context, *when, match.confidence
-        writer.writerow(map(as_text_cell, (*cells, "; ".join(match.unchecked), checks, sentence)))
-    return file.getvalue().encode("utf-8-sig", errors="backslashreplace")
 
 
 def print_table(heads: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 import viref_jax
 from viref_jax.commands.footage_options import add_footage_options, add_note_options, footage_from, notes_from
-from viref_jax.commands.output import CSV_HEADER, as_csv, print_results, summary
+from viref_jax.commands.output import print_results, summary
 from viref_jax.commands.pictures import add_picture_options, write_pictures
 from viref_jax.commands.shared import Commands, add_command, print_json
+from viref_jax.render.spreadsheet import CSV_HEADER, as_csv
 from viref_jax.runtime.files import check_not_input, replacing
 
 _DETAILS = """It checks each part of the sentence, and prints the matches and then the nearest misses.

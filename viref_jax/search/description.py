@@ -15,7 +15,6 @@ from viref_jax.errors import InputError
 from viref_jax.language import conditions
 from viref_jax.language.query import Clause, Object, Query
 from viref_jax.language.words import with_article
-from viref_jax.relations.definition import MOVERS
 from viref_jax.relations.detection import detect
 from viref_jax.relations.events import HOLDS, Events
 from viref_jax.relations.table import RELATIONS
@@ -23,6 +22,7 @@ from viref_jax.relations.wordings import parse_query, say
 from viref_jax.search import intervals
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.engine import Search
+from viref_jax.search.inventory import VAGUE_RELATIONS, may_be_said, noun_of
 from viref_jax.search.preference import proposals
 from viref_jax.search.results import Check
 from viref_jax.search.scoring import MATCH, Scored
@@ -38,7 +38,6 @@ _DETAILS = (
     ("going left", "going right", "going towards the camera", "going away from the camera"),
     ("on the left", "on the right", "in the middle"),
 )
-_VAGUE_RELATIONS = ("moving", "going straight", "turning", "same direction", "together", "alone")  # another says more
 # Nats that a sentence gains or pays.
 _MOTION, _CHANGE, _PAIR, _PROPOSED = 0.8, 0.3, 1.0, 1.0
 _EACH_DETAIL, _VAGUE, _NOT_FIRST, _UNCLEAR = -0.5, -0.6, -1.5, -2.0
@@ -173,7 +172,7 @@ class _Describer:
         if not self._may_be_said(relation.name, tracks):
             return -math.inf
         kind = (
-            _VAGUE * (relation.name in _VAGUE_RELATIONS)
+            _VAGUE * (relation.name in VAGUE_RELATIONS)
             + _MOTION * (not relation.at_rest)
             + _CHANGE * relation.momentary
             + _PAIR * (relation.arity > 1)
@@ -181,10 +180,8 @@ class _Describer:
         return kind + 3 * math.log(confidence) + _UNCLEAR * float(confidence < _CLEAR)
 
     def _may_be_said(self, name: str, tracks: Sequence[int] | np.ndarray) -> bool:
-        """Of a track without a class we cannot say "parked" or "getting in"."""
         labels = self._corpus.catalogue.trajectories.labels
-        roles = zip(RELATIONS[name].roles, tracks, strict=False)
-        return all(CLASSES[labels[track]] != "unknown" or classes >= MOVERS for classes, track in roles)
+        return may_be_said(RELATIONS[name], [CLASSES[labels[track]] for track in tracks])
 
     def _drafts_of(self, event: Events, merit: float) -> Iterator[_Draft]:
         relation = RELATIONS[self._names[event.relation[0]]]
@@ -222,4 +219,4 @@ class _Describer:
             if (Search(self._corpus, named).occurrences(np.array([[track]])).verdict == MATCH).any():
                 return named.objects[0]
         label = CLASSES[catalogue.trajectories.labels[track]]
-        return parse_query(with_article("object" if label == "unknown" else label)).objects[0]
+        return parse_query(with_article(noun_of(label))).objects[0]

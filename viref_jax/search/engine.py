@@ -19,7 +19,7 @@ from viref_jax.search.matcher import Matcher, Occurrences
 from viref_jax.search.objects import fit_objects
 from viref_jax.search.plan import Plan, objects_of
 from viref_jax.search.preference import preferred
-from viref_jax.search.results import Check, Match, Results
+from viref_jax.search.results import Check, Match, Results, Spans
 from viref_jax.search.scoring import MATCH, NEAR_MISS, POSSIBLE, Scored
 from viref_jax.search.superlatives import standings
 from viref_jax.search.times import Period
@@ -156,10 +156,12 @@ class Search:
         counted = [0] if 0 not in self._asked.interchangeable else list(self._plan.query.interchangeable)
         mains = {verdict: np.unique(found.keys[found.verdict == verdict][:, counted]) for verdict in (MATCH, POSSIBLE)}
         mains[POSSIBLE] = np.setdiff1d(mains[POSSIBLE], mains[MATCH])
+        names, good = self._corpus.names, found.take(found.verdict != NEAR_MISS)
+        videos = self._corpus.catalogue.trajectories.video[good.occurrences.tracks[:, 0]].tolist()
         return Results(
             matches,
             self._asked,
-            occurrences={results.VERDICTS[verdict]: int((found.verdict == verdict).sum()) for verdict in mains},
+            spans=Spans([names[video] for video in videos], good.occurrences.spans, good.verdict == MATCH),
             main_objects={results.VERDICTS[verdict]: len(tracks) for verdict, tracks in mains.items()},
         )
 

@@ -1,7 +1,10 @@
 """What a search returns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float
 
 from viref_jax.language.query import Query
 from viref_jax.relations.wordings import say
@@ -42,15 +45,21 @@ class Match(NamedTuple):
         return NEAR_MISS if not self.good else POSSIBLE if self.unchecked else MATCH
 
 
+class Spans(NamedTuple):
+    """When the matches and possible matches take place, also those beyond the end of the list."""
+
+    videos: Sequence[str]
+    seconds: Float[np.ndarray, "occurrence 2"]
+    is_match: Bool[np.ndarray, " occurrence"]  # or else a possible match
+
+
 class Results(list[Match]):
     """Best first. The totals count all that was found, also beyond the end of the list."""
 
-    def __init__(
-        self, matches: Iterable[Match], query: Query, occurrences: dict[str, int], main_objects: dict[str, int]
-    ) -> None:
+    def __init__(self, matches: Iterable[Match], query: Query, spans: Spans, main_objects: dict[str, int]) -> None:
         super().__init__(matches)
-        self.query = query
-        self.occurrences = occurrences  # by verdict, for matches and possible matches
+        self.query, self.spans = query, spans
+        self.occurrences = {MATCH: int(spans.is_match.sum()), POSSIBLE: int((~spans.is_match).sum())}
         self.main_objects = main_objects  # the same for different main objects, which answers "how many"
 
     @property

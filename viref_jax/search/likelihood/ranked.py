@@ -12,7 +12,7 @@ from viref_jax.search.engine import TOP, Search
 from viref_jax.search.intervals import number_rows
 from viref_jax.search.likelihood.query import read_query
 from viref_jax.search.likelihood.ranking import Ranking
-from viref_jax.search.results import MATCH, POSSIBLE, Results
+from viref_jax.search.results import MATCH, POSSIBLE, Results, Spans
 
 _log = logging.getLogger(__name__)
 
@@ -29,7 +29,10 @@ def rank(corpus: Corpus, query: Query, sentence: str | Query, top: int | None, *
     matches = [judged[row]._replace(score=float(best.scores[row])) for row in sorted(judged)]
     found = {verdict: [one for one in matches if one.verdict == verdict] for verdict in (MATCH, POSSIBLE)}
     mains = {verdict: len({one[:2] for one in some}) for verdict, some in found.items()}
-    return Results(matches, query, {verdict: len(some) for verdict, some in found.items()}, mains)
+    good = [one for one in matches if one.good]
+    seconds = np.array([(one.start_s, one.end_s) for one in good], float).reshape(-1, 2)
+    spans = Spans([one.video for one in good], seconds, np.array([one.verdict == MATCH for one in good], bool))
+    return Results(matches, query, spans, mains)
 
 
 def likelihood_scores(
