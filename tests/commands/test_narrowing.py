@@ -14,7 +14,7 @@ from tests.street import CAR, FLAGS, STREET, write_tracks
 from viref_jax.main import main
 from viref_jax.search.times import Period
 
-# Feet are 22 pixels below a walker's centre. 1 walks into the yard and over the line; 2 walks beside both; 3 stands in it.
+# 1 walks into the yard and over the line; 2 walks beside both; 3 stands in it.
 YARD = (line(1, 0, 16, (200, 300), (35, 0)), line(2, 0, 16, (200, 600), (35, 0)), line(3, 0, 16, (750, 250)))
 ZONES = {
     "zones": {"yard": [[500, 200], [900, 200], [900, 400], [500, 400]]},

@@ -65,7 +65,7 @@ def test_one_frame_tracks_are_found_described_and_shown(run, tmp_path, rows, pai
     assert not any(result["good"] for result in answers.search(SENTENCE, 9)["results"])
     for result in (*found[:1], *said):
         span = parameters.span(QueryParams(urlsplit(result["clip"]).query), marked=True)
-        assert {track["id"] for track in answers.tracks(span)["tracks"] if any(track["boxes"])} == set(span.marked)
+        assert {track["id"] for track in answers.tracks(span)["tracks"] if any(track["boxes"])} == {1, 1 + bool(pairs)}
         assert Image.open(io.BytesIO(answers.thumbnail(span))).size == (480, 270)
 
 
@@ -84,5 +84,5 @@ def test_a_video_that_has_gone_is_named(run, video, tmp_path, capsys):
     run(WALKING, "index", "--out", tmp_path / "index")
     video.unlink()
     assert main(["search", SENTENCE, f"--index={tmp_path / 'index'}", "--top=1", f"--pictures={tmp_path}"]) == 0
-    assert "the video of gate has gone" in capsys.readouterr().err
+    assert "gate.mkv: this video has gone" in capsys.readouterr().err
     assert len(list(tmp_path.glob("*.png"))) == 1

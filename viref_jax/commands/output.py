@@ -23,10 +23,10 @@ def summary(results: "Results") -> list[str]:
     if results.query.counts:
         more = results.main_objects[POSSIBLE]
         lines.append(f"Count: {results.main_objects[MATCH]}" + f", and possibly {more} more" * bool(more))
-    counts = [_count(matches, MATCH), *[f"{_count(possible, POSSIBLE)}, not fully checked"] * bool(possible)]
+    counts = [_count(matches, MATCH) if matches else "No checked match", *[_count(possible, POSSIBLE)] * bool(possible)]
     shown = sum(match.good for match in results)
-    rest = f"; the best {shown} are shown, and --all gives every occurrence" * (shown < matches + possible)
-    return [*lines, f"{', '.join(counts)}{rest}." if matches + possible else "No match."]
+    rest = f". The best {shown} are shown, and --all gives every occurrence" * (shown < matches + possible)
+    return [*lines, f"{'; '.join(counts)}{rest}." if matches + possible else "No match."]
 
 
 def print_results(results: "Results") -> None:

@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 TRACK_COLUMNS = frozenset({"labels", "guessed", "spans", "ticks", "rows"})
 _LOOK_COLUMNS = frozenset({"embeddings", "baselines"})
 _EVENT = "event_"  # the prefix of a column that holds a field of `Events`; all other columns are of `Candidates`
-_CACHED_GROUNDS = 64
+_CACHED_GROUNDS = 1024  # videos; a ground is little larger than its trajectories
 
 
 class Entry(NamedTuple):

@@ -19,7 +19,7 @@ from viref_jax.search.plan import GROUP, Hint, Plan
 from viref_jax.search.results import Check, Match
 from viref_jax.search.scoring import NEAR_MISS, Scored
 
-_TEMPLATES = {IN_VIEW: "", DISTANCE: "{} m apart, ", SPEED: "{} m/s, ", GROUP: "{} together, "}
+_TEMPLATES = {IN_VIEW: "", DISTANCE: "{0} m apart, ", SPEED: "{0} m/s ({1} km/h), ", GROUP: "{0} together, "}
 _NOT_KNOWN = "boxes do not show this, or the wording is not known"
 
 
@@ -77,9 +77,12 @@ class Explainer:
         elif self._plan.query.objects[part.objects[-1]].is_place:
             measured = f"{rounded(event[MEASURES][0])} m from it, for {rounded(seconds)} s"
         elif part.relation in _TEMPLATES:
-            measured = _TEMPLATES[part.relation].format(rounded(event[MEASURES][0])) + f"for {rounded(seconds)} s"
+            measured = (
+                _TEMPLATES[part.relation].format(*map(rounded, event[MEASURES][0] * np.array([1, 3.6])))
+                + f"for {rounded(seconds)} s"
+            )
         else:
-            measured = RELATIONS[part.relation].explain(event[MEASURES], seconds) or "seen"
+            measured = RELATIONS[part.relation].explain(event[MEASURES], seconds) or f"within {rounded(seconds)} s"
         return Check(self._words(part, tracks), held, measured if held else f"not clearly ({measured})")
 
     def _words(self, part: Clause | Not, tracks: Int[np.ndarray, " object"]) -> str:

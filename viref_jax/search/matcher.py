@@ -20,6 +20,7 @@ _SHORTEST = 1.0  # seconds for which two conditions must hold together, unless o
 _MARGIN = 0.3  # seconds kept between an event and its negation, as an event's ends are not sharp
 _HANDOVER = 2.0  # seconds by which one event may overlap, or stop short of, the one that follows it
 _ABSENCE = 0.9  # confidence that something did not happen, where not even a doubtful event was found
+_BYSTANDERS = 6
 _ALWAYS = np.array([[-np.inf, np.inf]])
 
 
@@ -121,7 +122,10 @@ class Matcher:
             kept &= (seconds >= clause.seconds.low) & (seconds <= clause.seconds.high)
         if not len(given.tracks):
             return given
-        return self._with_events(given, clause, events.take(np.flatnonzero(kept)), traits.is_momentary)
+        events = events.take(kept)
+        if self.plan.is_bystander(clause) and given.tracks[0, objects[0]] < 0:
+            events = _few_at_a_time(events, self.evidence.catalogue.trajectories.video)
+        return self._with_events(given, clause, events, traits.is_momentary)
 
     def _with_events(self, given: Occurrences, clause: Clause, events: Events, is_momentary: bool) -> Occurrences:
         objects, chosen = self.plan.tracked(clause), given.tracks[0] >= 0
@@ -192,6 +196,16 @@ class Matcher:
         outer = given.take(found.origin)
         found = found._replace(is_momentary=np.ones(len(outer.origin), bool), origin=outer.origin)
         return found.take(_overlap_enough(outer.spans, found.spans))
+
+
+def _few_at_a_time(events: Events, video: Int[np.ndarray, " track"]) -> Events:
+    """The best few events of each second. Any bystander will do, and a full car park gives millions of triples."""
+    first, last = np.floor([events.start, events.end]).astype(np.int64)
+    event, step = intervals.expand(last - first + 1)
+    second = intervals.number_rows(np.c_[video[events.tracks[event, 0]], first[event] + step])
+    order = np.lexsort(((first - last)[event], -events.confidence[event].round(1), second))
+    place = np.arange(len(order)) - np.searchsorted(second[order], second[order])
+    return events.take(np.unique(event[order[place < _BYSTANDERS]]))
 
 
 def _reopened(given: Occurrences) -> Occurrences:

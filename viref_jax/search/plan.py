@@ -71,6 +71,12 @@ class Plan:
         """A clause's objects, less its place."""
         return [position for position in clause.objects if not self.query.objects[position].is_place]
 
+    def is_bystander(self, clause: Clause) -> bool:
+        """Whether this is all that is said of an object other than the main one, and relates it to no other."""
+        if len(clause.objects) > 1 or clause.objects[0] == 0 or clause.objects[0] not in self.named:
+            return False
+        return all(other is clause or clause.objects[0] not in other.objects for other in clauses_of(self.condition))
+
     def relaxations(self) -> Iterator[Self]:
         """The plan with each of its parts waived in turn. Waiving a relation of two still leaves them near."""
         for part in self.parts:

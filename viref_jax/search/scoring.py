@@ -16,6 +16,7 @@ MATCH, POSSIBLE, NEAR_MISS = range(3)  # positions in `results.VERDICTS`
 
 _VERDICT_GAP = 50.0  # nats between the verdicts, so that the score alone orders the results
 _OTHER_PARTS = 0.1  # the weakest event decides the order, and the others count this much
+_BRIEF = 0.05  # nats at most; of equally sure states, the longer comes first
 _WAIVED = 0.1  # confidence in a part for which not even a doubtful event was found
 _SAME_OCCURRENCE = 1.0  # seconds between two spans of the same objects that are one occurrence
 
@@ -35,6 +36,7 @@ class Scored(NamedTuple):
         is_unchecked = np.isfinite(events[:, is_hint]).any(axis=1) | bool(plan.query.unchecked)
         logs = np.log(np.concatenate([events, parts[1]], axis=1), dtype=np.float64)
         merit = np.fmin.reduce(logs, axis=1, initial=0) + _OTHER_PARTS * np.nansum(logs, axis=1)
+        merit -= _BRIEF / (1 + np.diff(found.spans)[:, 0]) * ~found.is_momentary
         for position in plan.named:
             fit, tracks = fits[position], found.tracks[:, position]
             is_chosen = tracks >= 0
