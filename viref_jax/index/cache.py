@@ -1,32 +1,13 @@
 """Caches an image-text model's results in the user's cache folder, which is safe to delete."""
 
-import contextlib
-import hashlib
-import zipfile
-from collections.abc import Callable, Mapping
-
-import numpy as np
-import platformdirs
-from etils import epath
+from collections.abc import Callable
 
 from viref_jax.backbones import siglip
-from viref_jax.runtime.files import replacing
-
-Arrays = Mapping[str, np.ndarray]
+from viref_jax.runtime.cache import Arrays, cached
 
 
 def cached_arrays(kind: str, image_model: str, inputs: object, make: Callable[[], Arrays]) -> Arrays:
     """The result of `make`, which must depend only on the model's weights and the `repr` of `inputs`."""
     checkpoint = siglip.load(image_model).checkpoint.resolve()
     key = str(checkpoint), checkpoint.stat().st_size, checkpoint.stat().st_mtime_ns, inputs
-    name = hashlib.sha256(repr(key).encode()).hexdigest()[:32]
-    path = epath.Path(platformdirs.user_cache_dir("viref-jax"), kind, f"{name}.npz")
-    with contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile), np.load(path) as kept:
-        return dict(kept)
-
-    arrays = make()
-    with contextlib.suppress(OSError):  # a read-only home only costs time
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as scratch, scratch.open("wb") as file:
-            np.savez(file, allow_pickle=False, **arrays)
-    return arrays
+    return cached(kind, key, make)

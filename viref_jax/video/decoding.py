@@ -17,8 +17,11 @@ from viref_jax.video.timeline import Timeline, opened, packets_of, timeline_of
 _WORTH_A_SEEK = 16  # frames saved; a seek empties the decoder's pipeline
 
 
-def decode(path: Path, numbers: Iterable[int]) -> Iterator[tuple[int, UInt8[np.ndarray, "height width 3"]]]:
+def decode(
+    path: Path, numbers: Iterable[int], size: tuple[int, int] | None = None
+) -> Iterator[tuple[int, UInt8[np.ndarray, "height width 3"]]]:
     timeline = timeline_of(path)
+    shape = timeline.shape.scaled_to(size) if size else timeline.shape
     reformatter = VideoReformatter()
     frames = _frames_from(path, timeline, 0)
     reached = -1
@@ -29,7 +32,7 @@ def decode(path: Path, numbers: Iterable[int]) -> Iterator[tuple[int, UInt8[np.n
         reached, frame = next((entry for entry in frames if entry[0] >= number), (-1, None))
         if frame is None or reached != number or frame.is_corrupt:
             raise InputError(f"{path}: frame {number} cannot be decoded; the video is cut off or damaged")
-        yield number, displayed(frame, timeline.shape, reformatter)
+        yield number, displayed(frame, shape, reformatter)
 
 
 def _frames_from(path: Path, timeline: Timeline, start: int) -> Iterator[tuple[int, av.VideoFrame]]:

@@ -62,21 +62,31 @@ def stated_start(path: Path) -> datetime | None:
     return None
 
 
-def read_frames(path: Path, numbers: Iterable[int]) -> Iterator[tuple[int, UInt8[np.ndarray, "height width 3"]]]:
-    """Yields the frames with these numbers, which must rise, as upright RGB."""
+def read_frames(
+    path: Path, numbers: Iterable[int], size: tuple[int, int] | None = None
+) -> Iterator[tuple[int, UInt8[np.ndarray, "height width 3"]]]:
+    """Yields the frames with these numbers, which must rise, as upright RGB; scaled to `size` if that is given."""
     info = probe(path)
     wanted = _checked(numbers, path, info.frames)
     if not path.is_dir():
         from viref_jax.video import decoding
 
-        yield from decoding.decode(path, wanted)
+        yield from decoding.decode(path, wanted, size)
         return
     files = frame_files(path)
     for number in wanted:
         picture = _read_picture(files[number])
         if picture.shape[:2] != (info.height, info.width):
             raise InputError(f"{files[number]}: its size differs from the first frame's {info.width}x{info.height}")
-        yield number, picture
+        yield number, resized(picture, size) if size else picture
+
+
+def resized(
+    picture: UInt8[np.ndarray, "height width *rgb"], size: tuple[int, int]
+) -> UInt8[np.ndarray, "rows columns *rgb"]:
+    from PIL import Image
+
+    return np.asarray(Image.fromarray(picture).resize(size, Image.Resampling.BILINEAR, reducing_gap=2))
 
 
 def is_frame_name(name: str) -> bool:

@@ -33,6 +33,10 @@ class Shape(NamedTuple):
     def upright_stored_size(self) -> tuple[int, int]:
         return self._upright(*self.stored_size)
 
+    def scaled_to(self, upright_size: tuple[int, int]) -> Self:
+        width, height = self._upright(*upright_size)
+        return self._replace(stored_size=(width, height), display_width=width)
+
     def _upright(self, width: int, height: int) -> tuple[int, int]:
         return (height, width) if self.transposed else (width, height)
 

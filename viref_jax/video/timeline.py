@@ -26,6 +26,7 @@ class Timeline:
     fps: float | None  # None for a raw stream that states no rate
     frames: int
     keyframes: Int[np.ndarray, " keyframe"]  # frame numbers at which decoding can start
+    change_bytes: Int[np.ndarray, " packet"]  # each packet's size in the file's order, or 0 for a keyframe's
     timestamps: Float[np.ndarray, " frame"] | None = None  # seconds, where the rate varies
     stamps: Int[np.ndarray, " frame"] | None = None  # presentation times in the stream's unit, if they can be trusted
     shifts: Int[np.ndarray, " packet"] | None = None  # what to add to each packet's time, if the clock restarts
@@ -35,6 +36,7 @@ class _Packet(NamedTuple):
     pts: int | None
     dts: int | None
     key: bool
+    size: int
 
 
 def timeline_of(path: Path) -> Timeline:
@@ -73,6 +75,7 @@ def _scan(path: Path, _bytes: int, _changed: int) -> Timeline:
         guessed = _is_raw(container) or (container.format.name == "avi" and stream.codec_context.has_b_frames)
         may_jump = Flags.ts_discont in Flags(container.format.flags)
 
+    sizes = np.array([0 if packet.key else packet.size for packet in packets], np.int64)
     if fps and not guessed and first[0].pts is not None and all(packet.pts is not None for packet in packets):
         times, keys = np.array([packet.pts for packet in packets]), np.array([packet.key for packet in packets])
         shifts = _clock_shifts(times, np.array([packet.dts for packet in packets], float), keys, unit, may_jump)
@@ -83,12 +86,13 @@ def _scan(path: Path, _bytes: int, _changed: int) -> Timeline:
         if len(stamps) and np.diff(stamps).all():
             keyframes = np.union1d([0], np.flatnonzero(np.isin(stamps, times[keys])))
             fps, timestamps = _rate((stamps - stamps[0]) * unit, fps)
-            return Timeline(shape, fps, len(stamps), keyframes, timestamps, stamps, shifts if shifts.any() else None)
+            restarts = shifts if shifts.any() else None
+            return Timeline(shape, fps, len(stamps), keyframes, sizes, timestamps, stamps, restarts)
 
     frames = len(_decoded_stamps(path, None)) if fields else len(packets)
     if frames < len(packets) and coded_rate:
         fps = float(coded_rate)
-    return Timeline(shape, fps, frames, np.zeros(1, np.int64))
+    return Timeline(shape, fps, frames, np.zeros(1, np.int64), sizes)
 
 
 def _read_packets(
@@ -106,7 +110,7 @@ def _read_packets(
         if len(first) < 2:
             first += stream.decode(packet)
         if _holds_picture(packet):
-            packets.append(_Packet(packet.pts, packet.dts, packet.is_keyframe))
+            packets.append(_Packet(packet.pts, packet.dts, packet.is_keyframe, packet.size))
             whole = not packet.is_corrupt
     if not first:
         raise InputError(f"{path}: no picture of it can be decoded; the video is cut off or damaged")
