@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from viref_jax.sample.filming import TRACKER_FAULTS, Actor, Faults, Viewpoint, film
-from viref_jax.tracks.scene import Scene
+from viref_jax.tracks.scene import Scene, TrackId
 
 ACT_SECONDS = 12
 
@@ -176,6 +176,8 @@ class Staged(NamedTuple):
     scene: Scene
     roles: tuple[set[int], ...]  # for each of the relation's objects, the ids that the tracker gave it
     without: Scene  # the same with these objects taken out
+    actors: dict[TrackId, Actor]  # by track id
+    viewpoint: Viewpoint
 
 
 def random_viewpoint(rng: np.random.Generator) -> Viewpoint:
@@ -205,4 +207,6 @@ def stage(name: str, seed: int, faults: Faults = TRACKER_FAULTS, viewpoint: View
     scene, actor_of = film(actors, viewpoint, faults, seed, f"{name}-{seed}".replace(" ", "-"))
     roles = tuple({id_ for id_, actor in actor_of.items() if actor == number} for number in cast)
     others = tuple(track for track in scene.tracks if not any(track.id in ids for ids in roles))
-    return Staged(scene, roles, replace(scene, tracks=others))
+    return Staged(
+        scene, roles, replace(scene, tracks=others), {id_: actors[n] for id_, n in actor_of.items()}, viewpoint
+    )

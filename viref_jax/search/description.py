@@ -164,7 +164,7 @@ class _Describer:
 
     def _searched(self, query: Query) -> tuple[Search, Scored]:
         search = Search(self._corpus, query)
-        return search, search.occurrences()
+        return search, search.matches()
 
     def _merit(self, event: Sequence[np.ndarray]) -> float:
         number, tracks, _, _, confidence, _ = event
@@ -216,7 +216,7 @@ class _Describer:
         catalogue = self._corpus.catalogue
         if catalogue.looks:
             named = Query(parse_query(catalogue.looks.names[track]).objects[:1])
-            if (Search(self._corpus, named).occurrences(np.array([[track]])).verdict == MATCH).any():
+            if (Search(self._corpus, named).matches(np.array([[track]])).verdict == MATCH).any():
                 return named.objects[0]
         label = CLASSES[catalogue.trajectories.labels[track]]
         return parse_query(with_article(noun_of(label))).objects[0]

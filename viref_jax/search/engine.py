@@ -45,19 +45,19 @@ class Search:
         """The best occurrence of each set of objects, or with `every` all of them, and then near misses."""
         if top is None and not (every or self._asked.counts):
             top = TOP
-        found = self.occurrences()
+        good = self.matches()
         if self._asked.superlative:
-            return self._superlative(found, top or TOP)
-        good = found.take(found.verdict != NEAR_MISS)
+            return self._superlative(good, top or TOP)
         listed = preferred(self._corpus, self._plan, good if every else good.best_for_each(good.keys)).ranked(top)
         matches = self._explain(self._plan, listed)
         # A list without a limit has near misses only if it has nothing else.
         room = (top or TOP * (not matches)) - len(matches)
         return self._results(matches + self._near_misses(good.keys, room), good)
 
-    def occurrences(self, tracks: Int[np.ndarray, "row _"] = _OPEN) -> Scored:
-        """All for which no part fails, with the first objects chosen as in `tracks`."""
-        return self._run(self._plan, [fit.is_possible for fit in self._fits], HOLDS, tracks)
+    def matches(self, tracks: Int[np.ndarray, "row _"] = _OPEN) -> Scored:
+        """All matches and possible matches, with the first objects chosen as in `tracks`."""
+        found = self._run(self._plan, [fit.is_possible for fit in self._fits], HOLDS, tracks)
+        return found.take(found.verdict != NEAR_MISS)
 
     def best_of(self, tracks: Int[np.ndarray, "row _"]) -> Iterator[tuple[Plan, Scored]]:
         """The best result for each choice of the first objects, whose row is its `origin`, under the plan that gave it.
@@ -139,7 +139,7 @@ class Search:
 
     def _superlative(self, found: Scored, top: int) -> Results:
         """The winner is the match, and the runners-up are its near misses."""
-        name, found = self._asked.superlative or "", found.take(found.verdict != NEAR_MISS)
+        name = self._asked.superlative or ""
         if not len(found.keys):
             return self._results(self._near_misses(found.keys, top), found)
         listed, measured = standings(name, self._corpus, found, self._plan.named, top)
