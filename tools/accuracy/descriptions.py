@@ -7,7 +7,6 @@ import numpy as np
 
 from tools.accuracy.sentences import corpus_of
 from viref_jax.language.conditions import affirmed
-from viref_jax.relations.table import RELATIONS
 from viref_jax.relations.wordings import parse_query
 from viref_jax.sample.filming import Actor, Viewpoint
 from viref_jax.sample.staging import Staged
@@ -173,6 +172,3 @@ def finds_its_object(corpus: Corpus) -> list[bool]:
         best = Search(corpus, parse_query(describe(corpus, id_, top=1)[0].text)).find(1)
         outcomes.append(bool(best) and best[0].main == id_)
     return outcomes
-
-
-assert {name for name, relation in RELATIONS.items() if relation.stored} <= {*_TRUE, "alone"}

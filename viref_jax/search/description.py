@@ -188,14 +188,18 @@ class _Describer:
         tracks = tuple(event.tracks[0, : relation.arity].tolist())
         span = max(event.start[0], self._period[0]), min(event.end[0], self._period[1])
         clauses = [Clause(relation.name, tuple(range(relation.arity)))]
-        # A change of pace, or getting in, implies the gait; and the context's only matters where it is at rest.
-        is_plain = not relation.momentary or "passing" in relation.says
-        if is_plain and relation.name not in _GAITS and (relation.arity > 1 or not relation.at_rest):
-            clauses[:0] = self._first_that_holds(_GAITS[:-1], tracks, 0, span)
-        if relation.arity > 1 and is_plain and not relation.symmetric:
+        # A relation that is no verb takes the gait as its verb: "walking behind a car". Else that is one more detail.
+        is_verb = relation.says.split()[0].endswith("ing") or relation.name in _GAITS
+        gait = [] if relation.name in _GAITS else self._first_that_holds(_GAITS[:-1], tracks, 0, span)
+        direction, place = (self._first_that_holds(names, tracks, 0, span) for names in _DETAILS)
+        if relation.arity == 1:
+            details = [direction, place] if relation.momentary or relation.name in _GAITS else []
+        else:
+            details = [direction, place, [one for one in gait if one.relation == "running"]] if is_verb else [place]
+        if not is_verb or relation.name in _DETAILS[0]:
+            clauses[:0] = gait
+        if (relation.arity > 1 and not (relation.symmetric or relation.momentary)) or relation.name == "passing":
             clauses += self._first_that_holds(("parked", "standing"), tracks, 1, span)
-        says_where = relation.arity == 1 and not relation.momentary and relation.name not in _GAITS
-        details = [] if says_where else [self._first_that_holds(names, tracks, 0, span) for names in _DETAILS]
         for extra in ([], *filter(None, details)):
             query = Query(tuple(map(self._object, tracks)), conditions.join("while", [*clauses, *extra]))
             # As it is read back, so that what is verified is the sentence itself.
