@@ -1,5 +1,6 @@
 """Finds the files of a pretrained network, on disk or on Hugging Face, and opens its weights."""
 
+import json
 import logging
 import re
 from pathlib import Path
@@ -39,6 +40,14 @@ def locate(name_or_path: str, filename: str) -> Path:
             f"{name_or_path}: no such folder, and its {filename} could not be downloaded from Hugging Face ({reason}); "
             "check the name and the connection, or give a folder that holds the model"
         ) from error
+
+
+def read_json(name_or_path: str, filename: str) -> dict[str, Any]:
+    path = locate(name_or_path, filename)
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise InputError(f"{path}: not a valid {filename}; give the name or folder of a model") from error
 
 
 def open_safetensors(path: Path) -> dict[str, Any]:
