@@ -10,13 +10,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from viref_jax.commands import demo, describe, evaluate, import_, index, job, search, serve
+from viref_jax.commands import demo, describe, evaluate, import_, index, job, search, serve, track
 from viref_jax.errors import InputError, printable
 from viref_jax.runtime.devices import abandon_job
 from viref_jax.runtime.locations import local_path
 from viref_jax.runtime.settings import configure_process
 
-_COMMANDS = (demo, search, describe, index, serve, job, evaluate, import_)
+_COMMANDS = (demo, search, describe, track, index, serve, job, evaluate, import_)
 _ABOUT = """Find an object in video by how it relates to another, or describe it that way.
 
   viref demo

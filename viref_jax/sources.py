@@ -23,6 +23,7 @@ from viref_jax.index.reader import Index, is_index
 from viref_jax.runtime.locations import local_path
 from viref_jax.search.corpus import Corpus
 from viref_jax.tracks.scene import TrackId
+from viref_jax.tracks.tracking.progress import Listener
 from viref_jax.tracks.zones import zones_of
 from viref_jax.video.frames import stated_start
 
@@ -32,7 +33,7 @@ if TYPE_CHECKING:
     from viref_jax.tracks.source import Recording, Source
 
 Location: TypeAlias = str | os.PathLike[str]
-# A track file, a folder of them, an index folder, or rows of (frame from 0, id, left, top, width, height).
+# A track file or a video, a folder of either, an index, or rows of (frame from 0, id, left, top, width, height).
 Tracks: TypeAlias = Location | ArrayLike
 
 _CACHED_SOURCES, _CACHED_VIDEOS = 4, 16
@@ -51,6 +52,9 @@ class Options(TypedDict, total=False):
     track_size: tuple[int, int] | None
     frame_step: int | None
     columns: str | Sequence[str] | None
+    detector: Location | None  # for a video in place of tracks
+    join: bool | None
+    progress: Listener | None  # told how far tracking has come
 
 
 class Videos(abc.ABC):
@@ -127,7 +131,7 @@ class Sources:
         self._lock = threading.Lock()
 
     def open(self, tracks: Tracks, options: Options) -> Videos:
-        given = _given(options)
+        given = _given(options | {"progress": None})
         if not isinstance(tracks, str | os.PathLike):
             return self._boxes(tracks, given)
         if is_index(local_path(tracks)):

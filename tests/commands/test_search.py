@@ -97,14 +97,14 @@ def test_a_reader_that_leaves_early_gets_no_error(source):
     [
         (["search", "", "SOURCE"], "the sentence is empty"),
         (["search", "car " * 101, "SOURCE"], "more than 100 words"),
-        (["search", SENTENCE], "either --tracks or --index"),
-        (["search", SENTENCE, "SOURCE", "--index", "."], "either --tracks or --index"),
+        (["search", SENTENCE], "give the footage as either"),
+        (["search", SENTENCE, "SOURCE", "--index", "."], "give the footage as either"),
         (["search", SENTENCE, "--index", "."], "this is no index"),
         (["search", SENTENCE, "--index", ".", "--fps", "5"], "--fps needs --tracks"),
         (["search", SENTENCE, "SOURCE", "--model", "."], "no model folder"),
         (["describe", "SOURCE", "--main", "99"], "no track 99; its ids are 1, 2"),
         (["describe", "SOURCE", "--main", "1", "--top", "0"], "at least 1"),
-        (["index", "--out", "index"], "give the footage as --tracks"),
+        (["index", "--out", "index"], "give the footage as --video or --tracks"),
     ],
 )
 def test_a_mistake_ends_in_one_line(run, source, words, message):

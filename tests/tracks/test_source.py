@@ -145,8 +145,9 @@ def test_flags_become_a_source():
     assert source_from(given) == Source(Path("a.txt"), fps=12.5, size=(64, 48), first_frame=0)
     assert source_from(parser.parse_args([])) is None
     assert "--track-size WxH" in parser.format_help()
-    with pytest.raises(InputError, match="--video needs --tracks"):
-        source_from(parser.parse_args(["--video", "a.mp4"]))
+    assert source_from(parser.parse_args(["--video", "a.mp4", "--detector", "d"])) == Source(
+        Path("a.mp4"), detector="d"
+    )
     with pytest.raises(argparse.ArgumentError, match="such as 1920x1080"):
         parser.parse_args(["--size", "1080p"])
 

@@ -59,7 +59,7 @@ def _evaluate(options: argparse.Namespace) -> None:
     from viref_jax.tracks.source import find_recordings
 
     source = source_from(options)
-    if bool(source) == bool(options.features):
+    if bool(source) == bool(options.features) or (source and source.detector):
         raise InputError("give the footage as either --tracks or --features")
     scores_file = epath.Path(options.scores) if options.scores else None
     if scores_file and not scores_file.parent.exists():

@@ -18,7 +18,7 @@ def add_footage_options(parser: argparse.ArgumentParser, *, index: bool) -> None
     group = parser.add_argument_group("footage")
     if index:
         group.add_argument(
-            "--index", type=Path, metavar="DIR", help="a folder made by `viref index`, instead of --tracks"
+            "--index", type=Path, metavar="DIR", help="a folder made by `viref index`, instead of --video or --tracks"
         )
     add_source_options(group)
     group.add_argument(
@@ -50,13 +50,13 @@ def notes_from(options: argparse.Namespace) -> dict[str, Any]:
 
 def footage_from(options: argparse.Namespace) -> "tuple[Path, Options]":
     """The tracks or the index, and what else the API needs to read them."""
-    if "index" in options and bool(options.index) == bool(options.tracks):
-        raise InputError("give the footage as either --tracks or --index")
+    if "index" in options and bool(options.index) == bool(options.tracks or options.video):
+        raise InputError("give the footage as either --video, --tracks (with or without --video) or --index")
     if source := source_from(options):
         rest: Any = dict(vars(source))
         return rest.pop("tracks"), rest
     if "index" not in options:
-        raise InputError("give the footage as --tracks")
+        raise InputError("give the footage as --video or --tracks")
     from viref_jax.index.reader import is_index
 
     if not is_index(options.index):

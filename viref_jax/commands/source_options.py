@@ -5,7 +5,7 @@ import dataclasses
 import re
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from viref_jax.errors import InputError
 
@@ -26,8 +26,20 @@ def add_source_options(parser: argparse._ActionsContainer) -> None:
         "--video",
         type=Path,
         metavar="FILE_OR_DIR",
-        help="the video or folder of numbered frames that was tracked, or a folder of videos named like the track "
-        "files; it gives appearance, frame size and frame rate",
+        help="a video, a folder of numbered frames, or a folder of either; without --tracks, its objects are detected "
+        "and tracked first; with it, videos are named like their track files, and give looks, frame size and rate",
+    )
+    add(
+        "--detector",
+        metavar="MODEL",
+        help="the DETR model that finds objects in a video without --tracks, by Hugging Face name or folder (default: "
+        "facebook/detr-resnet-50, a download of 167 MB)",
+    )
+    add(
+        "--join",
+        action="store_true",
+        default=None,
+        help="join those of --tracks that are one object, by place and, with --video, by colour",
     )
     add(
         "--metadata",
@@ -69,13 +81,18 @@ def add_source_options(parser: argparse._ActionsContainer) -> None:
 
 
 def source_from(namespace: argparse.Namespace) -> "Source | None":
+    from viref_jax.backbones.detector import DEFAULT
     from viref_jax.tracks.source import Source
 
-    values = {field.name: getattr(namespace, field.name) for field in dataclasses.fields(Source)}
+    values: dict[str, Any] = {field.name: getattr(namespace, field.name, None) for field in dataclasses.fields(Source)}
     if values["tracks"] is not None:
+        if values["detector"] is not None:
+            raise InputError("--detector is for a video without tracks; leave out either it or --tracks")
         return Source(**values)
+    if values["video"] is not None:
+        return Source(**values | {"tracks": values["video"], "video": None, "detector": values["detector"] or DEFAULT})
     if given := [name for name, value in values.items() if value is not None]:
-        raise InputError(f"--{given[0].replace('_', '-')} needs --tracks, a tracker's output for the video")
+        raise InputError(f"--{given[0].replace('_', '-')} needs --tracks or --video")
     return None
 
 

@@ -36,6 +36,7 @@ class Track:
     label: str  # one of CLASSES
     frames: Int[np.ndarray, " box"]
     boxes: Float[np.ndarray, "box 4"]  # left, top, right, bottom, in pixels of the upright frame
+    confidence: Float[np.ndarray, " box"] | None = None  # from our own tracker only
 
 
 @dataclass(frozen=True, eq=False)

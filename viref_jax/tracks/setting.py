@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from viref_jax.backbones import detector as detectors
+from viref_jax.tracks import tracking
 from viref_jax.tracks.boxes import Size
 
 
@@ -21,6 +23,8 @@ class Setting:
     is_virat: bool = False  # skips the resolution check, since VIRAT's boxes may keep to one corner
     frame_step: int | None = None
     columns: tuple[str, ...] | None = None
+    detector: str | None = None  # given where there are no track files, and the video is to be tracked
+    join: bool = False
     reported: set[str] = field(default_factory=set, compare=False)  # layouts logged so far; shared within a source
 
     def fingerprint_text(self) -> str:
@@ -30,5 +34,7 @@ class Setting:
             f"track_size={self.track_size!r}, first_frame={self.first_frame!r}, label={self.label!r}, "
             f"class_names={self.class_names!r}, may_huddle={self.is_virat!r})"
         )
-        later = {"frame_step": self.frame_step, "columns": self.columns}
+        later: dict[str, object] = {"frame_step": self.frame_step, "columns": self.columns}
+        if self.detector or self.join:
+            later["tracker"] = (self.detector and detectors.identity(self.detector), tracking.VERSION)
         return text + "".join(f" {name}={value!r}" for name, value in later.items() if value is not None)

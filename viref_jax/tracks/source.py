@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -9,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+from viref_jax.backbones.detector import DEFAULT
 from viref_jax.errors import InputError, some_of
 from viref_jax.tracks.boxes import Size
 from viref_jax.tracks.class_lists import read_class_names
@@ -23,15 +25,18 @@ from viref_jax.tracks.namesakes import as_name, distinct_name, own_videos
 from viref_jax.tracks.scene import Scene
 from viref_jax.tracks.setting import Setting
 from viref_jax.tracks.table import check_size
+from viref_jax.tracks.tracking.progress import Listener
 from viref_jax.video.digest import sampled_digest
-from viref_jax.video.frames import frame_files
+from viref_jax.video.frames import VIDEO_SUFFIXES, frame_files
+
+_OF_TRACK_FILES = ("video", "size", "label", "classes", "first_frame", "track_size", "frame_step", "columns", "join")
 
 _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Source:
-    tracks: Path  # a file or a folder
+    tracks: Path  # a file or a folder; or a video or a folder of only videos, which are then tracked
     video: Path | None = None  # a file, a folder of frames, or a folder of either
     metadata: Path | None = None  # a table of video, width, height, fps
     fps: float | None = None
@@ -42,13 +47,17 @@ class Source:
     track_size: tuple[int, int] | None = None  # the resolution that the tracker saw, if not the video's
     frame_step: int | None = None  # the video's frames for each frame number in the tracks
     columns: str | Sequence[str] | None = None  # the names of a table's columns, as in "id,frame,x1,y1,x2,y2"
+    detector: str | os.PathLike[str] | None = None  # by name or folder; with it, `tracks` always means videos
+    join: bool | None = None  # join the tracks that a tracker broke
+    progress: Listener | None = None  # told how far tracking has come, in place of the terminal
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
-    _tracks: TrackFiles
+    _tracks: TrackFiles | None  # None for a bare video
     _setting: Setting
     _setting_for: Callable[[Path | None], Setting]  # with another video
+    _progress: Listener | None = None
 
     @property
     def name(self) -> str:
@@ -60,12 +69,12 @@ class Recording:
 
     @property
     def origin(self) -> Path:
-        """The track file, or the folder of a file for each frame."""
-        return self._tracks.origin
+        """The track file, the folder of a file for each frame, or a bare video."""
+        return self._tracks.origin if self._tracks else Path(self._setting.origin)
 
     @property
     def is_nameless(self) -> bool:
-        return self._tracks.is_nameless
+        return self._tracks is not None and self._tracks.is_nameless
 
     def renamed(self, name: str) -> Self:
         return replace(self, _setting=replace(self._setting, name=name))
@@ -74,20 +83,32 @@ class Recording:
         return replace(self, _setting=self._setting_for(video)).renamed(self.name)
 
     def read(self) -> Scene:
-        return clean(self._tracks.read(), self._setting)
+        """A bare video is tracked, unless the cache has its tracks."""
+        setting = self._setting
+        if self._tracks is None:
+            from viref_jax.tracks.tracking.pipeline import track_video
+
+            return track_video(self.origin, self.name, str(setting.detector), setting.fps, self._progress)
+        scene = clean(self._tracks.read(), setting)
+        if not setting.join:
+            return scene
+        from viref_jax.tracks.tracking.repair import join_broken
+
+        return join_broken(scene)
 
     def fingerprint(self) -> str:
         """Follows from contents and options, not from paths or dates, so it survives moving and copying."""
         return self._digest(self._setting.fingerprint_text(), self.video)
 
     def tracks_digest(self) -> str:
-        """Of the track files alone."""
-        return self._digest("", None)
+        """Of the track files alone, or of the bare video that stands for them."""
+        return self._digest("", None if self._tracks else self.origin)
 
     def _digest(self, options: str, video: Path | None) -> str:
-        digest = hashlib.sha256(options.encode() + (self._tracks.digest or b""))
+        tracks = self._tracks
+        digest = hashlib.sha256(options.encode() + ((tracks and tracks.digest) or b""))
         try:
-            for file in () if self._tracks.digest else self._tracks.files:
+            for file in tracks.files if tracks and not tracks.digest else ():
                 check_size(file)
                 digest.update(f"{file.name!r}".encode() + hashlib.sha256(file.read_bytes()).digest())
             if video and video.is_dir():
@@ -105,14 +126,18 @@ def find_recordings(source: Source, names: Collection[str] | None = None) -> lis
     """The source's recordings in order of name, or those of them that `names` holds. No boxes are read yet."""
     options = _check_options(source)
     root = Path(source.tracks)
+    may_be_video = source.video is None and names is None
+    if source.detector or (may_be_video and root.is_file() and root.suffix.lower() in VIDEO_SUFFIXES):
+        return _bare_videos(source, options)
     found, others = find_track_files(root, options.columns)
+    if may_be_video and not (found or others) and root.is_dir() and find_videos(root):
+        return _bare_videos(source, options)
     tracked = {as_name(tracks.name) for tracks in found}
     videos = find_videos(Path(source.video), tracked) if source.video else {}
     found += claim_or_skip(others, {*(names or ()), *videos} - tracked, options.columns)
     if not found:
         raise InputError(f"{root}: it holds no track files in a known format")
-    table = source.metadata or (root / "videos.csv" if (root / "videos.csv").is_file() else None)
-    metadata = {as_name(name): facts for name, facts in read_metadata(Path(table)).items()} if table else {}
+    metadata = _metadata(source)
     wanted = None if names is None else {as_name(name): name for name in names}
 
     origins = defaultdict(list)
@@ -149,6 +174,32 @@ def find_recordings(source: Source, names: Collection[str] | None = None) -> lis
     return [recordings[name] for name in sorted(recordings)]
 
 
+def _bare_videos(source: Source, options: Setting) -> list[Recording]:
+    """A recording for each video at or under `source.tracks`."""
+    root = Path(source.tracks)
+    if given := [name for name in _OF_TRACK_FILES if getattr(source, name) not in (None, False)]:
+        raise InputError(f"--{given[0].replace('_', '-')} is for a tracker's files; leave it out, or give --tracks")
+    videos, metadata = find_videos(root), _metadata(source)
+    if not videos:
+        raise InputError(f"{root}: it holds no videos, and no numbered frames")
+    recordings = []
+    for plain, paths in videos.items():
+        for path in paths:
+            others = [other for other in paths if other != path]
+            twins = [other for other in others if other.name == path.name]  # as against gate.avi beside gate.mp4
+            name = distinct_name(plain, path, others) or str(distinct_name(as_name(path.name), path, twins))
+            setting = replace(options, name=name, origin=str(path), detector=os.fspath(source.detector or DEFAULT))
+            setting_for = partial(_with_facts, setting, metadata.get(plain))
+            recordings.append(Recording(None, setting_for(path), setting_for, source.progress))
+    return sorted(recordings, key=lambda recording: recording.name)
+
+
+def _metadata(source: Source) -> dict[str, tuple[Size, float]]:
+    beside = Path(source.tracks) / "videos.csv"
+    table = source.metadata or (beside if beside.is_file() else None)
+    return {as_name(name): facts for name, facts in read_metadata(Path(table)).items()} if table else {}
+
+
 def _check_options(source: Source) -> Setting:
     if source.frame_step is not None and not (isinstance(source.frame_step, int) and 1 <= source.frame_step <= 10_000):
         raise InputError(f"--frame-step must be a whole number from 1 to 10,000, not {source.frame_step}")
@@ -163,6 +214,7 @@ def _check_options(source: Source) -> Setting:
         class_names=read_class_names(str(source.classes)) if source.classes else None,
         frame_step=source.frame_step,
         columns=None if source.columns is None else parse_columns(source.columns),
+        join=bool(source.join),
     )
 
 

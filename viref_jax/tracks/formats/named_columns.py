@@ -33,7 +33,7 @@ _LAYOUTS: Sequence[tuple[Sequence[str], Callable[[np.ndarray], np.ndarray]]] = (
     (("centre x", "centre y", "width", "height"), from_centre_and_size),
     (("left", "top", "width", "height"), from_corner_and_size),
 )
-_OWN_HEADER = ["frame", "id", "x", "y", "w", "h", "label", "confidence"]  # of `viref track`
+OWN_HEADER = ["frame", "id", "x", "y", "w", "h", "label", "confidence"]  # of `viref track`
 
 
 class Layout(NamedTuple):
@@ -109,7 +109,7 @@ def read(table: Table, columns: Sequence[str] | None = None) -> dict[str, Boxes]
     frames, corners = numbers[layout.columns["frame"]], layout.corners(numbers)
     # An index counts from 0 even if frame 0 has no box, and so do supervision's recipe and `viref track`.
     is_index = re.search("index|idx", names[layout.columns["frame"]], re.IGNORECASE)
-    from_0 = is_index or {"tracker_id", "x_min"} <= set(names) or list(names) == _OWN_HEADER
+    from_0 = is_index or {"tracker_id", "x_min"} <= set(names) or list(names) == OWN_HEADER
 
     def part(rows: np.ndarray) -> Boxes:
         return Boxes(
@@ -120,7 +120,7 @@ def read(table: Table, columns: Sequence[str] | None = None) -> dict[str, Boxes]
             corners[rows],
             Coded(text["class"].values, text["class"].codes[rows]) if "class" in text else None,
             first_frame=int(not from_0 and (frames == 1).any()),
-            numbering=Numbering.VIDEO if list(names) == _OWN_HEADER else Numbering.UNKNOWN,
+            numbering=Numbering.VIDEO if list(names) == OWN_HEADER else Numbering.UNKNOWN,
             sizes_assumed=not columns and layout.to_corners is from_corner_and_size,
         )
 

@@ -1,0 +1,121 @@
+"""Links the detections of successive keyframes into tracklets. A doubtful link is left for `joining` to decide."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from jaxtyping import Float
+from scipy.optimize import linear_sum_assignment
+
+from viref_jax.tracks.tracking.colours import colour_distance
+from viref_jax.tracks.tracking.detections import (
+    Detections,
+    Keyframe,
+    centres,
+    covered,
+    family_mismatch,
+    family_scores,
+    sides,
+    sizes,
+)
+from viref_jax.tracks.tracking.tracklets import ACCELERATION, JITTER, SPEED, Tracklet, shape_cost, surprise
+
+_HIGHEST_COST = 9.0
+_MARGIN = 2.0  # by which a link must beat its best rival
+_COLOUR_WEIGHT, _SAME_COLOUR = 15.0, 0.2
+
+
+class _Growing:
+    """A tracklet, with a Kalman filter of its centre. Both axes share one covariance, in box sizes."""
+
+    def __init__(
+        self, box: Float[np.ndarray, " 4"], colours: Float[np.ndarray, " bin"], family: int, shot: int
+    ) -> None:
+        self.state = np.stack([centres(box), np.zeros(2)])  # place and velocity
+        self.covariance = np.diag([JITTER, SPEED[family]]) ** 2
+        self.sides, self.recent_colours, self.shot = sides(box), colours, shot
+        self.rows: list[tuple[float, ...]] = []
+        self.votes = self.colours = np.zeros(1, np.float32)
+
+    def predict(self, seconds: float) -> None:
+        step = np.array([[1, seconds], [0, 1]])
+        noise = ACCELERATION**2 * np.array([[seconds**3 / 3, seconds**2 / 2], [seconds**2 / 2, seconds]])
+        self.state, self.covariance = step @ self.state, step @ self.covariance @ step.T + noise
+
+    def correct(self, box: Float[np.ndarray, " 4"], colours: Float[np.ndarray, " bin"], clarity: float) -> None:
+        gain = self.covariance[0] / (self.covariance[0, 0] + JITTER**2)
+        self.state = self.state + np.outer(gain, centres(box) - self.state[0])
+        self.covariance = self.covariance - np.outer(gain, self.covariance[0])
+        self.sides = (self.sides + sides(box)) / 2
+        self.recent_colours = self.recent_colours + 0.4 * clarity * (colours - self.recent_colours)
+
+    def finished(self) -> Tracklet:
+        rows = np.array(self.rows)
+        return Tracklet(
+            rows[:, 0].astype(int), rows[:, 1], rows[:, 2:6], rows[:, 6], self.votes, self.colours, self.shot
+        )
+
+
+def link(keyframes: Iterable[Keyframe], seconds: Float[np.ndarray, " frame"]) -> Iterator[Tracklet]:
+    """Holds only the tracklets that are still growing."""
+    growing: list[_Growing] = []
+    shot, before = 0, 0.0
+    for frame, found, after_cut, _ in keyframes:
+        shot += after_cut
+        elapsed, before = seconds[frame] - before, seconds[frame]
+        # Keyframes are far apart only while nothing moves.
+        elapsed = min(elapsed, 1.0)
+        for one in growing:
+            one.predict(elapsed)
+        links = {} if after_cut or not growing else _match(_costs(growing, found, elapsed))
+        continued = set(links.values())
+        yield from (one.finished() for number, one in enumerate(growing) if number not in continued)
+
+        hidden = covered(found.boxes, found.boxes) * (1 - np.eye(len(found.boxes)))
+        confidence, family = found.confidence, found.family
+        clarity = confidence * np.maximum(1 - 2 * (hidden * (family[:, None] == family[None])).sum(axis=1), 0.1)
+        previous, growing = growing, []
+        for row, (box, scores, colours) in enumerate(zip(*found, strict=True)):
+            if row in links:
+                one = previous[links[row]]
+                one.correct(box, colours, float(clarity[row]))
+            else:
+                one = _Growing(box, colours, int(family[row]), shot)
+            one.rows.append((frame, seconds[frame], *box.tolist(), float(confidence[row])))
+            one.votes, one.colours = one.votes + scores, one.colours + clarity[row] * colours
+            growing.append(one)
+    yield from (one.finished() for one in growing)
+
+
+def _costs(growing: list[_Growing], found: Detections, elapsed: float) -> Float[np.ndarray, "tracklet box"]:
+    places, shapes, colours, votes, variance = (
+        np.array(column)[:, None]
+        for column in zip(
+            *((one.state[0], one.sides, one.recent_colours, one.votes, one.covariance[0, 0]) for one in growing),
+            strict=True,
+        )
+    )
+    variance = variance + JITTER**2
+    squared = ((places - centres(found.boxes)[None]) ** 2).sum(axis=-1) / (
+        np.sqrt(shapes.prod(axis=-1)) * sizes(found.boxes)[None]
+    )
+    return (
+        surprise(squared, variance)
+        + np.log(variance / JITTER**2 / 4) / 2
+        + shape_cost(shapes, sides(found.boxes)[None], np.full((1, 1), elapsed))
+        + _COLOUR_WEIGHT * (colour_distance(colours, found.colours[None]) - _SAME_COLOUR)
+        + family_mismatch(family_scores(votes).argmax(axis=-1), found.family[None])
+    )
+
+
+def _match(costs: Float[np.ndarray, "tracklet box"]) -> dict[int, int]:
+    """The tracklet of each box in the best assignment, where no exchange of partners is nearly as good."""
+    gains = np.maximum(_HIGHEST_COST - costs, 0)
+    rows, columns = linear_sum_assignment(gains, maximize=True)
+    links = {}
+    for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
+        own = gains[row, column]
+        exchanges = gains[row, columns] + gains[rows, column] - gains[rows, columns]
+        rivals = [*exchanges[rows != row], *np.delete(gains[row], columns), *np.delete(gains[:, column], rows)]
+        if own > 0 and max(rivals, default=0) < max(own - _MARGIN, 1e-9):
+            links[column] = row
+    return links
