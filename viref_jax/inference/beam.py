@@ -9,22 +9,22 @@ from jax import Array
 from jaxtyping import Bool, Float, Int
 
 from viref_jax.features.streams import PairBatch
-from viref_jax.inference.reruns import Columns, advance, by_columns, predict
 from viref_jax.inference.tiles import even_size, exact_products, over_tiles
 from viref_jax.language.vocabulary import END
+from viref_jax.models import cpu
 from viref_jax.models.layers import State
 from viref_jax.models.network import Encoding, Network
 
 
 class Sentences(NamedTuple):
-    """Best first. A score is the scorer's, or minus infinity where there are fewer sentences than beams."""
+    """Best first. A score includes the log prior. It is minus infinity where there are fewer sentences than beams."""
 
     words: Int[Array | np.ndarray, "*pair beam word"]  # without `<start>` and `<end>`; 0 past the end
     scores: Float[Array | np.ndarray, "*pair beam"]
 
 
 class _Search(NamedTuple):
-    said: Int[Array, ""]  # words in every growing sentence
+    length: Int[Array, ""]  # of every growing sentence, in words
     last: Int[Array, "pair beam"]
     state: State  # a row for each pair and beam
     growing: Sentences
@@ -42,23 +42,22 @@ def beam_search(
 ) -> Sentences:
     """Sentences of 1 to `longest` allowed words. They compete by score plus `word_bonus` for each word."""
     count = len(batch.lengths)
-    columns = by_columns(network, count * beams)
-    if columns is None:
-        size = min(max(96 // beams, 1), 1 << (count - 1).bit_length())
-    else:
+    network = cpu.for_inference(network, count * beams)
+    if cpu.runs_by_columns(network):
         size = even_size(count, max(576 // beams, 1), beams)
+    else:
+        size = min(max(96 // beams, 1), 1 << (count - 1).bit_length())
 
     def job(pairs: Encoding) -> Sentences:
-        return jax.device_get(search(network, columns, pairs, start, allowed, word_bonus, beams, longest))
+        return jax.device_get(search(network, pairs, start, allowed, word_bonus, beams, longest))
 
-    return over_tiles(network, batch, size, job, columns)
+    return over_tiles(network, batch, size, job)
 
 
-@jax.jit(static_argnums=(6, 7))
+@jax.jit(static_argnums=(5, 6))
 @exact_products
 def search(
     network: Network,
-    columns: Columns | None,
     pairs: Encoding,
     start: Int[Array, ""],
     allowed: Bool[Array, " vocabulary"],
@@ -66,39 +65,39 @@ def search(
     beams: int,
     longest: int,
 ) -> Sentences:
-    count = len(pairs.length)
+    count = len(pairs.lengths)
 
     def pick(values: Array | np.ndarray, which: Int[Array, "pair beam"]) -> Array:
         return jax.vmap(lambda rows, chosen: rows[chosen])(values, which)
 
-    def merit(sentences: Sentences) -> Float[Array, "pair beam"]:
+    def ranking_score(sentences: Sentences) -> Float[Array, "pair beam"]:
         return sentences.scores + word_bonus * jnp.count_nonzero(sentences.words, axis=2)
 
     def may_improve(now: _Search) -> Bool[Array, "pair beam"]:
         # A score only falls, so no growing sentence can gain more than the bonus for the words it has left.
-        hope = merit(now.growing) + jnp.maximum(word_bonus, 0) * (longest - now.said)
-        return (now.said <= longest) & (hope > merit(now.finished)[:, -1:]) & (pairs.length[:, None] > 0)
+        bound = ranking_score(now.growing) + jnp.maximum(word_bonus, 0) * (longest - now.length)
+        return (now.length <= longest) & (bound > ranking_score(now.finished)[:, -1:]) & (pairs.lengths[:, None] > 0)
 
     def grow(now: _Search) -> _Search:
         alive = may_improve(now)
-        state = advance(network, columns, now.state, now.last.ravel(), alive.ravel())
-        predicted = predict(network, columns, pairs, state.h[-1].reshape(count, beams, -1), alive)
-        scores = now.growing.scores[..., None] + predicted
+        state = network.advance(now.state, now.last.ravel())
+        predicted = network.predict(pairs, state.h[-1].reshape(count, beams, -1), alive)
+        scores = jnp.where(alive[..., None], now.growing.scores[..., None] + predicted, -jnp.inf)
 
-        ended = Sentences(now.growing.words, jnp.where(now.said > 0, scores[..., END], -jnp.inf))
+        ended = Sentences(now.growing.words, jnp.where(now.length > 0, scores[..., END], -jnp.inf))
         both = jax.tree.map(lambda *parts: jnp.concatenate(parts, axis=1), now.finished, ended)
-        best = jax.lax.top_k(merit(both), beams)[1]
+        best = jax.lax.top_k(ranking_score(both), beams)[1]
         finished = jax.tree.map(lambda column: pick(column, best), both)
 
         scores, choice = jax.lax.top_k(jnp.where(allowed[None, None], scores, -jnp.inf).reshape(count, -1), beams)
         parent, word = jnp.divmod(choice, len(allowed))
-        words = pick(now.growing.words, parent).at[:, :, now.said].set(word, mode="drop")
+        words = pick(now.growing.words, parent).at[:, :, now.length].set(word, mode="drop")
         state = jax.tree.map(lambda layer: layer[(parent + beams * jnp.arange(count)[:, None]).ravel()], state)
-        return _Search(now.said + 1, word, state, Sentences(words, scores), finished)
+        return _Search(now.length + 1, word, state, Sentences(words, scores), finished)
 
     none = Sentences(jnp.zeros((count, beams, longest), jnp.int32), jnp.full((count, beams), -jnp.inf))
     first = _Search(
-        said=jnp.array(0),
+        length=jnp.array(0),
         last=jnp.full((count, beams), start, jnp.int32),
         state=jax.tree.map(lambda layer: jnp.repeat(layer, beams, axis=0), pairs.state),
         # One beam starts alive: identical ones would make the search greedy.

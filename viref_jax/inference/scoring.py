@@ -10,9 +10,9 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from viref_jax.features.streams import PairBatch
-from viref_jax.inference.reruns import Columns, advance, by_columns, is_small, predict
 from viref_jax.inference.tiles import even_size, exact_products, over_tiles
 from viref_jax.language.vocabulary import Tokens
+from viref_jax.models import cpu
 from viref_jax.models.layers import State
 from viref_jax.models.network import Encoding, Network
 from viref_jax.runtime.padding import bucket
@@ -21,12 +21,12 @@ _BRANCHES = 8  # next words that one node can look up; a prefix with more of the
 
 
 class Tree(NamedTuple):
-    """The sentences' distinct prefixes, depth first, in groups whose reruns go side by side."""
+    """The sentences' distinct prefixes, depth first, in groups whose reruns are made together."""
 
     words: Int[np.ndarray, "group node"]  # each prefix's last token
     depths: Int[np.ndarray, "group node"]  # how many tokens come before it
     targets: Int[np.ndarray, "group node branch"]  # the tokens that follow it in some sentence
-    count: Int[np.ndarray, ""]  # type: ignore[assignment]  # of the nodes in use; hides tuple.count
+    size: Int[np.ndarray, ""]  # the number of nodes in use
 
 
 def score(
@@ -34,50 +34,49 @@ def score(
 ) -> tuple[Float[np.ndarray, "sentence pair"], Float[np.ndarray, " pair"]]:
     """Log-likelihoods, summed over each sentence's tokens after the first; and the pairs' log priors."""
     nodes, routes = _prefixes(sentences)
-    columns = by_columns(network, len(batch.lengths) * len(nodes))
-    pairs_per_tile, nodes_per_group = _tile_shape(network, len(batch.lengths), len(nodes), columns is not None)
+    network = cpu.for_inference(network, len(batch.lengths) * len(nodes))
+    pairs_per_tile, nodes_per_group = _tile_shape(network, len(batch.lengths), len(nodes))
     tree = _pack(nodes, nodes_per_group)
     edges = np.concatenate(routes)
     firsts = np.cumsum([0, *map(len, routes[:-1])])
     depth = _capacity(max(map(len, sentences)))
 
     def job(pairs: Encoding) -> tuple[Float[np.ndarray, "pair sentence"], Float[np.ndarray, " pair"]]:
-        rated, log_prior = jax.device_get(walk(network, columns, pairs, tree, depth))
-        return np.add.reduceat(rated[edges], firsts).T, log_prior
+        scores, log_prior = jax.device_get(walk(network, pairs, tree, depth))
+        return np.add.reduceat(scores[edges], firsts).T, log_prior
 
-    likelihoods, priors = over_tiles(network, batch, pairs_per_tile, job, columns)
+    likelihoods, priors = over_tiles(network, batch, pairs_per_tile, job)
     return likelihoods.T, priors
 
 
-@jax.jit(static_argnums=4)
+@jax.jit(static_argnums=3)
 @exact_products
 def walk(
-    network: Network, columns: Columns | None, pairs: Encoding, tree: Tree, depth: int
+    network: Network, pairs: Encoding, tree: Tree, depth: int
 ) -> tuple[Float[Array, "edge pair"], Float[Array, " pair"]]:
     """The log-probability of every node's targets for every pair, and the pairs' log priors."""
-
     per_group, top = tree.words.shape[1], pairs.state.h[-1]
 
-    def rate_group(group: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
+    def score_group(group: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
         def visit(node: Array | int, carry: tuple[State, Array]) -> tuple[State, Array]:
             # stack[d] is the decoder's state after d tokens of the present prefix.
             (stack, outputs), word, level = carry, tree.words[group, node], tree.depths[group, node]
             before = jax.tree.map(lambda layer: layer[level], stack)
-            state = advance(network, columns, before, jnp.full(len(top), word), pairs.length > 0)
+            state = network.advance(before, jnp.full(len(top), word))
             stack = jax.tree.map(lambda layer, new: layer.at[level + 1].set(new), stack, state)
             return stack, outputs.at[:, node].set(state.h[-1])
 
-        nodes = jnp.minimum(tree.count - group * per_group, per_group)
+        nodes = jnp.minimum(tree.size - group * per_group, per_group)
         carried = carry[0], jnp.zeros((len(top), per_group, top.shape[1]), top.dtype)
         stack, outputs = jax.lax.fori_loop(0, nodes, visit, carried) if per_group > 1 else visit(0, carried)
-        predicted = predict(network, columns, pairs, outputs, jnp.arange(per_group)[None] < nodes)
-        rated = jnp.take_along_axis(predicted, tree.targets[group][None], axis=2, mode="clip")
-        return stack, carry[1].at[group].set(rated.transpose(1, 2, 0))
+        predicted = network.predict(pairs, outputs, jnp.tile(jnp.arange(per_group) < nodes, (len(top), 1)))
+        scores = jnp.take_along_axis(predicted, tree.targets[group][None], axis=2, mode="clip")
+        return stack, carry[1].at[group].set(scores.transpose(1, 2, 0))
 
     stack = jax.tree.map(lambda layer: jnp.broadcast_to(layer, (depth, *layer.shape)), pairs.state)
-    rated = jnp.zeros((*tree.targets.shape, len(pairs.length)))
-    _, rated = jax.lax.fori_loop(0, -(-tree.count // per_group), rate_group, (stack, rated))
-    return rated.reshape(-1, len(pairs.length)), pairs.log_prior
+    scores = jnp.zeros((*tree.targets.shape, len(top)))
+    _, scores = jax.lax.fori_loop(0, -(-tree.size // per_group), score_group, (stack, scores))
+    return scores.reshape(-1, len(top)), pairs.log_prior
 
 
 class _Node(NamedTuple):
@@ -115,14 +114,15 @@ def _pack(nodes: list[_Node], per_group: int) -> Tree:
 
 
 def _capacity(count: int) -> int:
-    """Room that is not used costs no arithmetic, so sizes can be few and far apart."""
+    """Rounds up to 32, 256, 2048, ... Unused nodes cost no arithmetic, so few sizes need compiling."""
     return 32 if count <= 32 else 8 * _capacity(-(-count // 8))
 
 
-def _tile_shape(network: Network, pairs: int, nodes: int, by_column: bool) -> tuple[int, int]:
-    """Pairs in a tile and nodes in a group. Except by columns, their product is the height of the rerun's products."""
-    if by_column:
+def _tile_shape(network: Network, pairs: int, nodes: int) -> tuple[int, int]:
+    """Pairs in a tile and nodes in a group. Their product is the number of reruns that are made together."""
+    if cpu.runs_by_columns(network):
         return even_size(pairs, 64, nodes), 32
-    if is_small(network) and (pairs > 32 or nodes <= 32):
+    if cpu.is_small(network) and (pairs > 32 or nodes <= 32):
         return 128, 1
-    return 1 if pairs == 1 else 8 if jax.default_backend() == "cpu" else 64, bucket(nodes) if nodes <= 32 else 16
+    tile = 1 if pairs == 1 else 8 if cpu.is_backend() else 64
+    return tile, bucket(nodes) if nodes <= 32 else 16

@@ -14,13 +14,13 @@ from jax import Array
 from jaxtyping import Float, Int
 
 from viref_jax.features.streams import PairBatch
-from viref_jax.inference.reruns import COLUMNS, Columns, encode
+from viref_jax.models import cpu
 from viref_jax.models.network import Encoding, Network
 from viref_jax.runtime.padding import bucket
 
 Result = TypeVar("Result")
 
-# A tile's products are too small for XLA to spread well over a CPU's cores, so tiles run side by side.
+# A tile's products are too small for XLA to spread well over a CPU's cores, so tiles run in threads.
 _THREADS = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, 8)
 _BLOCK = 1024  # rows of a table that are projected at a time
 
@@ -29,29 +29,29 @@ exact_products = jax.default_matmul_precision("highest")
 
 
 def even_size(pairs: int, most: int, reruns: int) -> int:
-    """A size for tiles by columns, up to about `most`, that gives every thread as many. A pair has `reruns`."""
+    """A tile size of up to about `most` that gives all threads equally many tiles. Each pair has `reruns`."""
     tiles = _THREADS * math.ceil(pairs / most / _THREADS)
-    return bucket(math.ceil(max(pairs / tiles, COLUMNS / reruns)))
+    return bucket(math.ceil(max(pairs / tiles, cpu.COLUMNS / reruns)))
 
 
-def over_tiles(
-    network: Network, batch: PairBatch, size: int, job: Callable[[Encoding], Result], columns: Columns | None = None
-) -> Result:
-    """Runs `job` on tiles of `size` pairs of like length. Its NumPy results are joined in the batch's order.
+def over_tiles(network: Network, batch: PairBatch, size: int, job: Callable[[Encoding], Result]) -> Result:
+    """Runs `job` on tiles of `size` pairs of similar length. Its NumPy results are joined in the batch's order.
 
     Pairs of length 0 fill the tiles.
     """
     tables: list[Any] = [stream.table for stream in batch.streams]
+    # Whether pairs share so many rows that projecting the tables is less work than projecting each tile.
     shared = sum(map(len, tables)) < sum(stream.rows.size for stream in batch.streams)
-    tiles = _deal(np.argsort(-batch.lengths, kind="stable"), size, _THREADS if columns else 1)
+    columns = cpu.runs_by_columns(network)
+    tiles = _interleave(np.argsort(-batch.lengths, kind="stable"), size, _THREADS if columns else 1)
 
     def run(tile: Int[np.ndarray, " pair"]) -> Result:
         pairs, lengths = (np.pad(column, (0, size - len(tile))) for column in (tile, batch.lengths[tile]))
-        # Columns stop at their longest pair by themselves, and so need no shape for each length.
+        # A run by columns stops at its longest pair, so one compiled shape serves all lengths.
         samples = slice(None if columns else bucket(int(lengths.max()), 8))
         take = _take if shared else lambda table, rows: np.take(table, rows, axis=0)
         rows = [stream.rows[pairs, samples] for stream in batch.streams]
-        result = job(_encode(network, columns, tuple(map(take, tables, rows)), lengths, shared))
+        result = job(_encode(network, tuple(map(take, tables, rows)), lengths, shared))
         return jax.tree.map(lambda column: column[: len(tile)], result)
 
     with ThreadPoolExecutor(_THREADS) as pool:
@@ -65,10 +65,10 @@ def over_tiles(
 def _project_tables(
     network: Network, tables: list[Float[np.ndarray, "_ _"]], pool: ThreadPoolExecutor
 ) -> list[Float[Array, "_ gate"]]:
-    """In blocks, which share the work evenly among the threads. Only the last of a table is copied, to pad it."""
+    """Projects rows that pairs share once, in blocks for the threads. Only a table's last block is padded."""
 
     def project(number: int, block: Float[np.ndarray, "row width"]) -> Float[Array, "row gate"]:
-        step = max(bucket(len(block)) // 8, 32)  # one product compiles quickly, so its sizes can lie close
+        step = max(bucket(len(block)) // 8, 32)  # one product compiles quickly, so it can have many sizes
         padded = np.pad(block, ((0, -len(block) % step), (0, 0))) if len(block) % step else block
         return _project(network, number, padded).block_until_ready()
 
@@ -79,11 +79,11 @@ def _project_tables(
     return [jnp.concatenate([block.result() for block in blocks]) for blocks in started]
 
 
-def _deal(pairs: Int[np.ndarray, " pair"], size: int, hands: int) -> list[Int[np.ndarray, " _"]]:
-    """Deals neighbours out like cards, so that the tiles which run at one time also end at one time."""
-    rounds = np.array_split(pairs, math.ceil(len(pairs) / size / hands))
-    needed = [math.ceil(len(cards) / size) for cards in rounds]
-    return [cards[hand::count] for cards, count in zip(rounds, needed, strict=True) for hand in range(count)]
+def _interleave(pairs: Int[np.ndarray, " pair"], size: int, threads: int) -> list[Int[np.ndarray, " _"]]:
+    """Cuts sorted pairs into tiles. Tiles that run at the same time take alternate pairs, so they take equally long."""
+    rounds = np.array_split(pairs, math.ceil(len(pairs) / size / threads))
+    counts = [math.ceil(len(part) / size) for part in rounds]
+    return [part[tile::count] for part, count in zip(rounds, counts, strict=True) for tile in range(count)]
 
 
 @jax.jit(static_argnums=1)
@@ -97,13 +97,9 @@ def _take(table: Float[Array, "row gate"], rows: Int[Array, "pair time"]) -> Flo
     return jnp.take(table, rows, axis=0, mode="clip")
 
 
-@jax.jit(static_argnums=4)
+@jax.jit(static_argnums=3)
 @exact_products
 def _encode(
-    network: Network,
-    columns: Columns | None,
-    streams: tuple[Float[Array, "pair time _"], ...],
-    lengths: Int[Array, " pair"],
-    projected: bool,
+    network: Network, streams: tuple[Float[Array, "pair time _"], ...], lengths: Int[Array, " pair"], projected: bool
 ) -> Encoding:
-    return encode(network, columns, streams if projected else network.project(streams), lengths)
+    return network.encode(streams if projected else network.project(streams), lengths)

@@ -1,4 +1,4 @@
-"""Which streams the model leans on for each word: the weights of the paper's Feature Attention Network."""
+"""How much the model uses each stream for each word: the weights of the paper's Feature Attention Network."""
 
 import textwrap
 from typing import NamedTuple
@@ -37,7 +37,7 @@ def attention_of(model: Model, features: Features, moment: Moment, sentence: Sen
 
 @jax.jit
 def _weights(network: VirefNetwork, pairs: Encoding, tokens: Int[Array, " token"]) -> Float[Array, "pair word stream"]:
-    return network.attention(network.outputs(pairs.state, tokens[None, :-1]))
+    return network.attention(network.decode(pairs.state, tokens[None, :-1]))
 
 
 def draw_attention(attention: Attention, title: str) -> Figure:

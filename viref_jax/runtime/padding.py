@@ -14,12 +14,12 @@ def best_sizes(lengths: Int[np.ndarray, " item"], count: int) -> Int[np.ndarray,
     """The `count` sizes, or fewer, that hold these lengths with the least padding."""
     values, counts = np.unique(lengths, return_counts=True)
     fitting = np.cumsum(counts)
-    # added[i, j]: the room taken by the items that outgrow values[i], if values[j] is the next size.
+    # added[i, j]: the padded total of the items longer than values[i] that fit values[j], the next size.
     added = np.where(values[:, None] <= values, (fitting - fitting[:, None]) * values, np.inf)
-    room, choices = fitting * values, []
+    total, choices = fitting * values, []
     for _ in range(count - 1):
-        choices.append((room[:, None] + added).argmin(axis=0))
-        room = (room[:, None] + added).min(axis=0)
+        choices.append((total[:, None] + added).argmin(axis=0))
+        total = (total[:, None] + added).min(axis=0)
     chosen = [len(values) - 1]
     for smaller in reversed(choices):
         chosen.append(smaller[chosen[-1]])

@@ -17,7 +17,7 @@ from viref_jax.training.augmentation import Augmentation, disguise, mirrored
 from viref_jax.training.plan import Plan
 from viref_jax.training.rivals import Rivals
 
-_MOST_PACKED = 32  # examples; a packed rerun mixes the streams of them all
+_MOST_PACKED = 32  # examples; a packed rerun multiplies by the streams of all of them
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Batch(NamedTuple):
     tokens: Int[np.ndarray, "example token"]  # the form that pairs are ranked by
     written: Int[np.ndarray, "example written_token"] | None  # as people wrote it, where `tokens` is the plain form
     taught: Float[np.ndarray, "example candidate 2"] | None = None  # teachers' log-likelihood and log prior
-    slots: Int[np.ndarray, "group slot"] | None = None  # if packed; see `Network.log_probabilities`
+    slots: Int[np.ndarray, "group slot"] | None = None  # if packed; see `WordSlots` in models/cpu.py
 
 
 class Batches:
@@ -84,7 +84,7 @@ class Batches:
     def __call__(self, step: int, share: tuple[int, int] = (0, 1), multiple: int = 1) -> Batch:
         """The step's batch, padded to a `multiple` of examples. `share` (i, n) reads only the i-th of its n parts."""
         planned = self._plan.examples(step)
-        # All that is random is drawn for the whole batch, so that the number of hosts and devices changes nothing.
+        # Random draws cover the whole batch, so that they do not depend on the number of hosts and devices.
         random = np.random.default_rng([self._seed, 1, step])
         examples = planned.clip(0)
         chosen, described = self._rivals.draw(examples, random)
@@ -120,7 +120,7 @@ class Batches:
     def _slots(
         self, planned: Int[np.ndarray, " whole"], tokens: Int[np.ndarray, "example token"], groups: int, parts: int
     ) -> Int[np.ndarray, "group slot"]:
-        """Each device's examples are a group, whose real words come first."""
+        """Indices of the words that are not padding, for each device's examples. Padding fills what is left."""
         whole = np.pad(planned, (0, -len(planned) % groups), constant_values=-1).reshape(groups, -1)
         padding = tokens[:, 1:].reshape(groups // parts, -1) == 0
         return np.argsort(padding, axis=1, kind="stable")[:, : self._plan.slots(whole)].astype(np.int32)

@@ -1,8 +1,8 @@
 """Which examples share a batch, and the shape that each batch is padded to.
 
 Padding costs arithmetic, and every shape costs seconds to compile and up to 100 MB to keep. So a batch holds pairs of
-like length. Its sentences are either of like length too, or *packed*: long and short ones mixed to a steady number of
-words, each of which takes one slot among the reruns.
+similar length. Its sentences are either of similar length too, or *packed*: long and short ones are mixed so that all
+batches have about as many words, and a CPU reruns the encoder only for those words (models/cpu.py).
 """
 
 import math
@@ -39,23 +39,23 @@ class Plan:
         limits = best_sizes(longest, 1 if packed else min(sizes, _WIDTHS))
         self._width_of = np.searchsorted(limits, longest)
         self._widths = [tokens[:, longest <= limit].max(axis=1) for limit in limits]
-        self._words = np.append(tokens[0] - 1, 0)  # to predict; example -1 has none
+        self._words = np.append(tokens[0] - 1, 0)  # words to predict; 0 for the padding example -1
         self._mean_words = np.bincount(self._span_of, draws * self._words[:-1]) / np.bincount(self._span_of, draws)
 
     def examples(self, step: int) -> Int[np.ndarray, " example"]:
-        """-1 fills what the epoch lacks to a whole number of batches."""
+        """-1 pads the epoch to a whole number of batches."""
         epoch, number = divmod(step, self.per_epoch)
         return self._epoch(epoch)[number]
 
     def span(self, length: int) -> int:
-        """Only a rival can outlast the sizes, which fit the true pairs."""
+        """The padded length. The planned sizes fit all true pairs, but a rival may be longer."""
         return int(self._spans[self._spans >= length][0]) if length <= self._spans[-1] else bucket(length)
 
     def widths(self, examples: Int[np.ndarray, " example"]) -> Int[np.ndarray, " form"]:
         return self._widths[self._width_of[examples[examples >= 0]].max()]
 
     def slots(self, examples: Int[np.ndarray, "group member"]) -> int:
-        """For each group of a packed batch: what is usual with such pairs, unless that is too few."""
+        """Reruns for each device's group: a little over the mean for this span, or more if these examples need it."""
         mean = self._mean_words[self._span_of[examples[examples >= 0]].max()]
         usual, needed = math.ceil(mean * examples.shape[1]) + 3, int(self._words[examples].sum(axis=1).max())
         return usual if needed <= usual else bucket(needed)
@@ -70,16 +70,16 @@ class Plan:
         batches = np.pad(drawn, (0, self.per_epoch * self._size - count), constant_values=-1).reshape(-1, self._size)
         if self.packed:
             spans = np.where(batches >= 0, self._span_of[batches], 0).max(axis=1)
-            batches = np.concatenate([self._level(batches[spans == span]) for span in np.unique(spans)])
+            batches = np.concatenate([self._balance(batches[spans == span]) for span in np.unique(spans)])
         return random.permutation(batches)
 
-    def _level(self, batches: Int[np.ndarray, "batch example"]) -> Int[np.ndarray, "batch example"]:
-        """Deals the examples out anew, in rounds from the longest sentences down: the longest to who has least."""
+    def _balance(self, batches: Int[np.ndarray, "batch example"]) -> Int[np.ndarray, "batch example"]:
+        """Balances word counts across batches greedily, from the longest sentences down."""
         examples = batches.ravel()
         rounds = examples[np.argsort(-self._words[examples], kind="stable")].reshape(self._size, -1)
-        dealt = np.full(batches.shape, -1)
-        for number, cards in enumerate(rounds):
-            # Long and short ones alternate, so that the parts of a batch on several devices are level too.
+        balanced = np.full(batches.shape, -1)
+        for number, members in enumerate(rounds):
+            # Long and short ones alternate, so that the parts of a batch on several devices are balanced too.
             place = min(2 * number, 2 * (self._size - number) - 1)
-            dealt[np.argsort(self._words[dealt].sum(axis=1), kind="stable"), place] = cards
-        return dealt
+            balanced[np.argsort(self._words[balanced].sum(axis=1), kind="stable"), place] = members
+        return balanced

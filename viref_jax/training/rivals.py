@@ -24,7 +24,7 @@ class Rivals:
         self._reverse = position[len(examples.pairs) : len(described)]
         self._described = np.isin(np.arange(len(pairs)), position[: len(described)])
 
-        # Sorted by track, a video's pairs lie side by side. Cumulative weights then let one search draw from them.
+        # Sorted by track, a video's pairs are contiguous. Cumulative weights then let one search draw from them.
         video = trajectories.video[pairs[:, 0]]
         self._bounds = np.searchsorted(video, [examples.video, examples.video + 1]).T
         # Most undescribed pairs are far apart and teach little, so the near ones are drawn more often.

@@ -1,4 +1,4 @@
-"""Distillation: trained models rate every candidate of a batch, and the student learns their mean opinion."""
+"""Distillation: trained models score every candidate of a batch, and the student learns from their mean."""
 
 from collections.abc import Sequence
 
@@ -9,31 +9,32 @@ from jaxtyping import Float
 
 from viref_jax.errors import InputError
 from viref_jax.inference.tiles import exact_products
+from viref_jax.models import cpu
 from viref_jax.models.folder import Model, load_model
 from viref_jax.models.network import Network
 from viref_jax.training.batches import Batch
-from viref_jax.training.losses import rate_candidates
+from viref_jax.training.losses import score_candidates
 
 
 class Teachers:
     def __init__(self, folders: Sequence[str], student: Model) -> None:
         models = [load_model(folder) for folder in folders]
         for folder, model in zip(folders, models, strict=True):
-            if _reading(model) != _reading(student):
+            if _inputs(model) != _inputs(student):
                 raise InputError(f"{folder}: a teacher needs its student's words, streams, sampling and wording.plain")
         self._networks = [model.network for model in models]
 
     def __call__(self, batch: Batch) -> Batch:
         if not self._networks:
             return batch
-        return batch._replace(taught=np.mean([_opinion(network, batch) for network in self._networks], axis=0))
+        return batch._replace(taught=np.mean([_scores(network, batch) for network in self._networks], axis=0))
 
 
-def _reading(model: Model) -> tuple[object, ...]:
+def _inputs(model: Model) -> tuple[object, ...]:
     return model.vocabulary.words, model.streams, model.sampling, model.wording.plain
 
 
 @jax.jit
 @exact_products
-def _opinion(network: Network, batch: Batch) -> Float[Array, "example candidate 2"]:
-    return rate_candidates(network, batch, None)[1]
+def _scores(network: Network, batch: Batch) -> Float[Array, "example candidate 2"]:
+    return score_candidates(cpu.for_training(network), batch, None)[1]
