@@ -7,7 +7,7 @@ from jaxtyping import install_import_hook
 
 import viref_jax
 
-UNCHECKED = {"index", "inference", "models", "relations", "search"}
+UNCHECKED = {"index", "relations", "search"}
 
 _beartype = beartype(conf=BeartypeConf(is_pep484_tower=True, is_random=False))
 

@@ -6,7 +6,8 @@ from etils import epath
 from tests.drawn import drawn, line
 from viref_jax.data.examples import resolve
 from viref_jax.data.expressions import Expression
-from viref_jax.evaluation.protocols import combine, run_protocols
+from viref_jax.evaluation.driver import evaluate
+from viref_jax.evaluation.protocols import choose_protocols
 from viref_jax.evaluation.report import report
 from viref_jax.features.streams import Features
 from viref_jax.models.folder import load_model
@@ -21,9 +22,8 @@ ROWS = [(1, 2, "a man following a man"), (2, 1, "=a man followed by a man"), (1,
 def run(tmp_path_factory):
     scores = epath.Path(tmp_path_factory.mktemp("run")) / "scores.csv"
     examples = resolve([Expression("drawn", *row, "") for row in ROWS], PATHS)
-    results = combine(
-        run_protocols(load_model(), Features(PATHS), examples, -1, round_trip=True, keep_scores=True), scores
-    )
+    protocols = choose_protocols(-1, round_trip=True)
+    results = evaluate(load_model(), ["drawn"], lambda _: (Features(PATHS), examples), protocols, scores)
     return results, list(csv.DictReader(scores.read_text().splitlines()))
 
 

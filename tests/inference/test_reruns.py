@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from tests.models.tiny import joint_scores, plain_scores, random_pairs, tiny_network
-from viref_jax.inference import reruns, scoring, tiles
+from tests.models.tiny import as_accelerator, joint_scores, plain_scores, random_pairs, tiny_network
+from viref_jax.inference import tiles
 from viref_jax.inference.beam import beam_search
 from viref_jax.language.vocabulary import END, SPECIALS, START
+from viref_jax.models import cpu
 
 
 @pytest.fixture(scope="module")
@@ -15,9 +16,9 @@ def network():
 
 
 def count_as_large(monkeypatch, network):
-    monkeypatch.setattr(reruns, "is_small", lambda _: False)
-    if reruns.by_columns(network, 1000) is None:
-        pytest.skip("only CPUs rerun by columns")
+    monkeypatch.setattr(cpu, "is_small", lambda _: False)
+    monkeypatch.setattr(cpu, "is_backend", lambda: True)
+    assert cpu.runs_by_columns(cpu.for_inference(network, 1000))
 
 
 def test_reruns_by_columns_score_as_each_sentence_does_alone(network, monkeypatch):
@@ -31,9 +32,10 @@ def test_reruns_by_columns_score_as_each_sentence_does_alone(network, monkeypatc
 
 
 @pytest.mark.parametrize("bonus", [0.0, 1.5])
-def test_dropping_beams_that_cannot_win_changes_no_sentence(network, monkeypatch, bonus):
+def test_beam_search_by_columns_finds_what_an_accelerator_finds(network, monkeypatch, bonus):
     batch = random_pairs(np.random.default_rng(0).integers(1, 5, 70), 4)
     search = (network, batch, START, np.arange(16) >= len(SPECIALS), 3, 8, bonus)
+    as_accelerator(monkeypatch)
     expected = beam_search(*search)
     count_as_large(monkeypatch, network)
     found = beam_search(*search)
@@ -41,11 +43,12 @@ def test_dropping_beams_that_cannot_win_changes_no_sentence(network, monkeypatch
     np.testing.assert_allclose(found.scores, expected.scores, rtol=2e-5)
 
 
-def test_long_pairs_take_a_few_words_at_a_time_and_score_the_same(network, monkeypatch):
+@pytest.mark.parametrize("accelerator", [False, True])
+def test_too_few_reruns_for_columns_and_an_accelerators_tiles_score_the_same(network, monkeypatch, accelerator):
     batch, sentences = random_pairs([5, 2, 4], 5), [(START, 4, 5, 6, 7, 8, END), (START, 4, 9, END)]
-    monkeypatch.setattr(reruns, "is_small", lambda _: True)
-    monkeypatch.setattr(reruns, "_GATES", 3 * 8 * 5 * 32)
-    monkeypatch.setattr(scoring, "is_small", lambda _: False)
+    count_as_large(monkeypatch, network)
+    if accelerator:
+        as_accelerator(monkeypatch)
     np.testing.assert_allclose(
         joint_scores(network, batch, sentences), plain_scores(network, batch, sentences), rtol=2e-5
     )

@@ -15,9 +15,9 @@ LENGTHS = [5, 1, 3]
 SENTENCES = [(2, 7, 4, 9, 3), (2, 5, 3), (2, 1, 15, 3)]
 
 
-def scores(network, streams, lengths, tokens, keys=None, slots=None):
+def scores(network, streams, lengths, tokens, keys=None):
     pairs = network.encode(network.project(streams), lengths, keys)
-    return network.log_probabilities(pairs, tokens, keys, slots).sum(axis=1)
+    return network.log_probabilities(pairs, tokens, keys).sum(axis=1)
 
 
 @jax.jit
@@ -63,33 +63,19 @@ def test_gradients_with_dropout_match_finite_differences():
     assert total_after(step) - total_after(-step) == pytest.approx(0.02, rel=0.01)
 
 
-@pytest.mark.parametrize(("kind", "noisy"), [("viref", False), ("viref", True), ("viref_a", True), ("viref_e", False)])
-def test_results_depend_neither_on_padding_nor_on_batch_mates(kind, noisy):
+@pytest.mark.parametrize(
+    ("kind", "with_dropout"), [("viref", False), ("viref", True), ("viref_a", True), ("viref_e", False)]
+)
+def test_results_depend_neither_on_padding_nor_on_batch_mates(kind, with_dropout):
     network, run = tiny_network(kind, stem=4), jax.jit(scores)
     streams, tokens = [stream.dense() for stream in random_pairs(LENGTHS, 7).streams], padded(SENTENCES)
-    keys = jax.random.split(jax.random.key(0), 3) if noisy else None
+    keys = jax.random.split(jax.random.key(0), 3) if with_dropout else None
     together = run(network, streams, np.array(LENGTHS), np.pad(tokens, ((0, 0), (0, 2))), keys)
     inputs = [stream[2:, :3] for stream in streams], np.array([3]), tokens[2:, :4]
-    alone = run(network, *inputs, keys[2:] if noisy else None)
+    alone = run(network, *inputs, keys[2:] if with_dropout else None)
     np.testing.assert_allclose(together[2], alone[0], rtol=1e-5)
-    if noisy:
+    if with_dropout:
         assert abs(run(network, *inputs, keys[:1])[0] - alone[0]) > 1e-3
-
-
-@pytest.mark.parametrize(
-    ("kind", "slots"),
-    [
-        ("viref", [[0, 1, 2, 3, 4, 5, 8, 9, 10, 12, 13, 6]]),
-        ("viref", [[5, 4, 3, 2, 1, 0], [0, 1, 2, 4, 5, 7]]),
-        ("viref_a", [[5, 4, 3, 2, 1, 0], [0, 1, 2, 4, 5, 7]]),
-    ],
-)
-def test_packing_the_words_changes_neither_scores_nor_gradients_nor_dropout(kind, slots):
-    network, lengths, keys = tiny_network(kind), np.array([*LENGTHS, 2]), jax.random.split(jax.random.key(0), 4)
-    inputs = [each.dense() for each in random_pairs(lengths, 6).streams], lengths, padded([*SENTENCES, (2, 8, 3)]), keys
-    packed, plain = (scores_and_gradients(network, *inputs, each) for each in (np.array(slots), None))
-    for found, expected in zip(jax.tree.leaves(packed), jax.tree.leaves(plain), strict=True):
-        np.testing.assert_allclose(found, expected, rtol=1e-3, atol=2e-5)
 
 
 def test_batch_norm_leaves_padding_pairs_out():
@@ -105,7 +91,7 @@ def test_batch_norm_leaves_padding_pairs_out():
 
 def test_dropout_drops_its_share_independently_and_keeps_the_mean():
     keys = jax.random.split(jax.random.key(0), 2000)
-    kept = np.asarray(jax.jit(jax.vmap(lambda key: dropout(np.ones(64, np.float32), 0.2, key)))(keys))
+    kept = np.asarray(jax.jit(jax.vmap(lambda key: dropout(jax.numpy.ones(64), 0.2, key)))(keys))
     assert np.unique(kept) == pytest.approx([0, 1.25])
     assert (kept == 0).mean() == pytest.approx(0.2, abs=0.005)
     assert abs((kept == 0).mean(axis=0) - 0.2).max() < 0.04

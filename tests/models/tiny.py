@@ -7,6 +7,7 @@ from flax import nnx
 
 from viref_jax.features.streams import PairBatch, Stream
 from viref_jax.inference.scoring import score
+from viref_jax.models import cpu
 from viref_jax.models.network import Architecture
 from viref_jax.models.viref import build
 
@@ -15,8 +16,8 @@ WIDTHS = (3, 5, 2)
 
 def tiny_network(kind="viref", **sizes):
     """Every weight is random, also those that start at zero, and large enough to tell inputs apart."""
-    shape = Architecture(kind, **{"widths": WIDTHS, "words": 16, "word_size": 4, "hidden": 8, "layers": 2} | sizes)
-    network, random = nnx.eval_shape(lambda: build(shape)), np.random.default_rng(0)
+    sizes = {"widths": WIDTHS, "words": 16, "word_size": 4, "hidden": 8, "layers": 2} | sizes
+    network, random = nnx.eval_shape(lambda: build(Architecture(kind, **sizes))), np.random.default_rng(0)
     for path, variable in nnx.to_flat_state(nnx.state(network)):
         values = random.normal(0, 0.5, variable.shape).astype(np.float32)
         variable.set_value(jax.device_put(abs(values) + 0.5 if path[-1] == "var" else values))
@@ -41,6 +42,11 @@ def joint_scores(network, batch, sentences):
     return likelihoods + priors
 
 
+def as_accelerator(monkeypatch):
+    """Takes the branches that a GPU or TPU takes. Functions that were traced before keep theirs."""
+    monkeypatch.setattr(cpu, "is_backend", lambda: False)
+
+
 def padded(sentences):
     width = max(map(len, sentences))
     return np.array([[*tokens, *[0] * (width - len(tokens))] for tokens in sentences], np.int32)
@@ -54,6 +60,6 @@ def _each_against_each(network, streams, lengths, tokens):
 
 
 def plain_scores(network, batch, sentences):
-    """Every sentence on its own, as training reads it: no tree, tiles or shared rows."""
+    """Every sentence on its own, by the vmapped scan: no tree, tiles, shared rows or models/cpu.py."""
     streams = [stream.dense() for stream in batch.streams]
     return np.asarray(_each_against_each(network, streams, batch.lengths, padded(sentences)))

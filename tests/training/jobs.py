@@ -32,7 +32,7 @@ from viref_jax.training.signals import Signals
 TINY = Path(__file__).with_name("tiny.py")
 _CONTEXT = multiprocessing.get_context("forkserver")
 _IMPORTS = ["viref_jax.training.job", "viref_jax.training.loop", "orbax.checkpoint", "tensorflow_datasets"]
-_CONTEXT.set_forkserver_preload([*_IMPORTS, "viref_jax.evaluation.protocols", "viref_jax.render.curves"])
+_CONTEXT.set_forkserver_preload([*_IMPORTS, "viref_jax.evaluation.driver", "viref_jax.render.curves"])
 
 
 class Ended(NamedTuple):

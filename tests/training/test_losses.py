@@ -1,12 +1,13 @@
 import dataclasses
 
+import jax
 import numpy as np
 import pytest
 from scipy.special import log_softmax, softmax
 
-from tests.models.tiny import joint_scores
 from viref_jax.errors import InputError
 from viref_jax.features.streams import PairBatch, Stream
+from viref_jax.inference.scoring import score
 from viref_jax.language.vocabulary import Vocabulary
 from viref_jax.models.folder import Model, save_model
 from viref_jax.models.network import Architecture
@@ -29,15 +30,14 @@ def model(seed):
 def choices(network):
     """By the scorer that searches use: the two described pairs' likelihoods, and all three pairs' whole scores."""
     pairs = PairBatch((Stream(SAMPLES[:3].reshape(6, 3), np.arange(6).reshape(3, 2)),), np.full(3, 2))
-    whole = joint_scores(network, pairs, [SENTENCE])[0]
-    priors = network.encode(network.project([SAMPLES[:3]]), np.full(3, 2)).log_prior
-    return (whole - priors)[:2], whole
+    (likelihoods,), priors = score(network, pairs, [SENTENCE])
+    return likelihoods[:2], likelihoods + priors
 
 
 def test_the_discriminative_loss_is_the_mean_of_the_two_choices():
     network = model(0).network
     expected = -np.mean([log_softmax(scores)[0] for scores in choices(network)])
-    assert losses(network, BATCH, None)["discriminative"].value == pytest.approx(expected, rel=1e-4)
+    assert jax.jit(losses)(network, BATCH, None)["discriminative"].value == pytest.approx(expected, rel=1e-4)
 
 
 def test_the_student_is_drawn_to_its_teachers_mean(tmp_path):
@@ -49,7 +49,9 @@ def test_the_student_is_drawn_to_its_teachers_mean(tmp_path):
         wanted, given = softmax(np.float64(first + second) / 6), softmax(np.float64(own) / 3)
         divergences.append(9 * (wanted * np.log(wanted / given)).sum())
     assert np.mean(divergences) > 1e-3
-    assert losses(model(0).network, batch, None)["taught"].value == pytest.approx(np.mean(divergences), rel=0.01)
+    assert jax.jit(losses)(model(0).network, batch, None)["taught"].value == pytest.approx(
+        np.mean(divergences), rel=0.01
+    )
 
 
 def test_a_teacher_with_other_words_is_refused(tmp_path):

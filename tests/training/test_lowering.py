@@ -11,8 +11,9 @@ import numpy as np
 import pytest
 from jax.sharding import AbstractMesh, AxisType, NamedSharding, PartitionSpec
 
-from tests.models.tiny import WIDTHS, tiny_network
+from tests.models.tiny import WIDTHS, as_accelerator, tiny_network
 from viref_jax.inference import beam, scoring, tiles
+from viref_jax.models import cpu
 from viref_jax.runtime import sharding
 from viref_jax.training.batches import Batch
 from viref_jax.training.losses import Objective
@@ -42,7 +43,8 @@ def are_exact(lines):
 
 
 @pytest.mark.parametrize(("kind", "precision"), [("viref", "float32"), ("viref_e", "float32"), ("viref", "bfloat16")])
-def test_a_training_step_lowers_for_eight_devices(kind, precision):
+def test_a_training_step_lowers_for_eight_devices(kind, precision, monkeypatch):
+    as_accelerator(monkeypatch)
     network, mesh = tiny_network(kind, prior=True, layers=1), AbstractMesh((8,), ("data",), (AxisType.Auto,))
     trainer = Trainer(network, Objective(1, 1, 1), Optimiser(clip=1, average=0.9), 0, precision)
     batch = empty_batch(candidates=2)
@@ -64,17 +66,16 @@ def test_scoring_and_beam_search_lower_with_exact_products(kind):
     network = tiny_network(kind, prior=True)
     streams = tuple(np.zeros((PAIRS, TIME, width), np.float32) for width in WIDTHS)
     encode, lengths = partial(tiles._encode, projected=False), np.zeros(PAIRS, np.int32)
-    pairs = jax.eval_shape(encode, network, None, streams, lengths)
+    pairs = jax.eval_shape(encode, network, streams, lengths)
     tree = scoring.Tree(*(np.zeros(shape, np.int32) for shape in ((4, 2), (4, 2), (4, 2, 8), ())))
-    assert are_exact(products(encode, network, None, streams, lengths)[1])
-    assert are_exact(products(partial(scoring.walk, depth=8), network, None, pairs, tree)[1])
-    assert are_exact(
-        products(partial(beam.search, beams=3, longest=6), network, None, pairs, 1, np.ones(16, bool), 0.0)[1]
-    )
+    assert are_exact(products(encode, network, streams, lengths)[1])
+    assert are_exact(products(partial(scoring.walk, depth=8), network, pairs, tree)[1])
+    assert are_exact(products(partial(beam.search, beams=3, longest=6), network, pairs, 1, np.ones(16, bool), 0.0)[1])
 
 
 def collectives(packed):
-    """Of a training step that is compiled for all devices."""
+    """Of a training step that is compiled for all devices: packed as on a CPU, or else as on an accelerator."""
+    cpu.is_backend = lambda: packed
     network = tiny_network()
     trainer = Trainer(network, Objective(), Optimiser(), 0)
     slots = np.zeros((jax.device_count(), 9), np.int32) if packed else None

@@ -39,7 +39,7 @@ def test_sigterm_and_ctrl_c_save_and_lose_nothing(viref, unbroken, tmp_path):
     [
         ("viref_jax.training.dataset", "prepare_store", signal.SIGINT),
         ("jax._src.compiler", "compile_or_get_cached", signal.SIGTERM),
-        ("viref_jax.evaluation.protocols", "Scorer", signal.SIGINT),
+        ("viref_jax.evaluation.driver", "_outcomes", signal.SIGINT),
     ],
 )
 def test_a_signal_outside_training_ends_the_job_at_once(viref, halfway, module, function, number):

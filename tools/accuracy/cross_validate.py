@@ -6,7 +6,7 @@ python -m tools.accuracy.cross_validate --workdir RUNS --config.data.root=DATA [
 import argparse
 
 from tools.accuracy.trials import Trials
-from viref_jax.evaluation.protocols import combine
+from viref_jax.evaluation.driver import combine
 from viref_jax.evaluation.report import report
 
 

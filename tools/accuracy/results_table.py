@@ -10,7 +10,7 @@ import numpy as np
 
 from tools.accuracy.trials import Trials
 from viref_jax.evaluation.comprehension import interval, summarise
-from viref_jax.evaluation.protocols import Outcome, combine
+from viref_jax.evaluation.driver import Outcome, combine
 
 MODELS = {"viref_a": "VIREF-a", "viref_e": "VIREF-e", "viref": "VIREF"}
 LOSSES = {

@@ -10,7 +10,8 @@ from etils import epath
 from ml_collections import ConfigDict
 
 from viref_jax.commands.job import parse_overrides
-from viref_jax.evaluation.protocols import Outcome, run_protocols
+from viref_jax.evaluation.driver import Outcome, run_protocols
+from viref_jax.evaluation.protocols import choose_protocols
 from viref_jax.models.folder import load_model
 from viref_jax.runtime.allocator import reuse_freed_memory
 from viref_jax.runtime.files import write_json
@@ -63,7 +64,9 @@ class Trials:
         if not kept.exists():
             dataset = Data(self._config(changes), workdir).prepare()
             held_out = load_model(workdir), dataset.features, getattr(dataset, split)
-            write_json(kept, run_protocols(*held_out, ALL_PAIRS_SAMPLE * thorough, round_trip=thorough))
+            write_json(
+                kept, run_protocols(*held_out, choose_protocols(ALL_PAIRS_SAMPLE * thorough, round_trip=thorough))
+            )
         return [Outcome(*video) for video in json.loads(kept.read_text())]
 
     def _config(self, changes: Mapping[str, object]) -> ConfigDict:

@@ -1,6 +1,7 @@
 """`viref evaluate`: the paper's measures for a model on a file of expressions."""
 
 import argparse
+from collections.abc import Sequence
 from pathlib import Path
 
 from viref_jax.commands.shared import Commands, add_command, add_json_option, add_model_option, print_json
@@ -46,9 +47,10 @@ def run(options: argparse.Namespace) -> None:
 def _evaluate(options: argparse.Namespace) -> None:
     from etils import epath
 
-    from viref_jax.data.examples import listed_pairs, resolve, without_tracks
+    from viref_jax.data.examples import Examples, listed_pairs, resolve, without_tracks
     from viref_jax.data.expressions import read_expressions
-    from viref_jax.evaluation.protocols import combine, run_protocols
+    from viref_jax.evaluation.driver import SCORES_HEADER, evaluate
+    from viref_jax.evaluation.protocols import choose_protocols
     from viref_jax.evaluation.report import report
     from viref_jax.features.store import Store
     from viref_jax.features.streams import Features
@@ -66,7 +68,7 @@ def _evaluate(options: argparse.Namespace) -> None:
         raise InputError(f"--scores: there is no folder {scores_file.parent}")
     inputs = [options.expressions, options.features, options.model, *(vars(source).values() if source else ())]
     if scores_file:
-        check_not_input(scores_file, inputs, own_header="video,expression,main,context,score")
+        check_not_input(scores_file, inputs, own_header=SCORES_HEADER)
     expressions = read_expressions(options.expressions)
     model, pairs = load_model(options.model), listed_pairs(expressions)
     if source:
@@ -77,24 +79,17 @@ def _evaluate(options: argparse.Namespace) -> None:
         names = [name for name in store.names if name in pairs]
     if not names:
         raise InputError(f"{options.expressions}: none of its videos, such as {min(pairs)}, is in the footage given")
-    process, processes = devices.share()
-    outcomes = []
-    if mine := names[process::processes]:
+
+    def read(mine: Sequence[str]) -> tuple[Features, Examples]:
         if source:
-            features = read_features(model, recordings[process::processes], pairs)
+            features = read_features(model, [recording for recording in recordings if recording.name in mine], pairs)
         else:
             features = Features(store.trajectories(mine), store)
         others = set(names) - set(mine)
-        examples = resolve([row for row in expressions if row.video not in others], features.trajectories)
-        outcomes = run_protocols(
-            model,
-            features,
-            examples,
-            options.all_pairs,
-            search=options.search,
-            round_trip=options.round_trip,
-            keep_scores=bool(scores_file),
-        )
-    results = combine(outcomes, scores_file) | {"without_tracks": without_tracks(expressions, names)}
+        return features, resolve([row for row in expressions if row.video not in others], features.trajectories)
+
+    protocols = choose_protocols(options.all_pairs, search=options.search, round_trip=options.round_trip)
+    results = evaluate(model, names, read, protocols, scores_file)
+    results["without_tracks"] = without_tracks(expressions, names)
     if devices.leads():
         print_json(results) if options.json else print(report(results))

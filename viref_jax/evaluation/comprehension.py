@@ -37,8 +37,8 @@ def summarise(videos: Sequence[Ranked]) -> dict[str, Any]:
     if not videos or not all(len(video.ranks) for video in videos):
         raise ValueError("a summary needs at least one video, and at least one expression in each")
     return {
-        **_means([_credit(video.ranks) for video in videos]),
-        "chance": _means([_chance_credit(video) for video in videos]),
+        **_means([_measures(video.ranks) for video in videos]),
+        "chance": _means([_chance_measures(video) for video in videos]),
     }
 
 
@@ -49,20 +49,20 @@ def interval(values: Float[np.ndarray, " video"]) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def _credit(ranks: Float[np.ndarray, " expression"]) -> Float[np.ndarray, "expression measure"]:
+def _measures(ranks: Float[np.ndarray, " expression"]) -> Float[np.ndarray, "expression measure"]:
     # With one right answer, average precision is the reciprocal of its rank.
     return np.column_stack([1 / ranks, ranks[:, None] <= _CUTOFFS])
 
 
-def _chance_credit(video: Ranked) -> Float[np.ndarray, "expression measure"]:
+def _chance_measures(video: Ranked) -> Float[np.ndarray, "expression measure"]:
     # Every rank is as likely as any other, but no order finds a pair that is no candidate.
-    expected = _credit(np.arange(1.0, video.candidates + 1)).sum(axis=0) / max(video.candidates, 1)
+    expected = _measures(np.arange(1.0, video.candidates + 1)).sum(axis=0) / max(video.candidates, 1)
     return np.outer(np.isfinite(video.ranks), expected)
 
 
-def _means(credits: Sequence[Float[np.ndarray, "_expression measure"]]) -> dict[str, dict[str, float]]:
+def _means(rows: Sequence[Float[np.ndarray, "_expression measure"]]) -> dict[str, dict[str, float]]:
     means = {
-        "per_video": np.mean([credit.mean(axis=0) for credit in credits], axis=0),
-        "per_query": np.concatenate(credits).mean(axis=0),
+        "per_video": np.mean([video.mean(axis=0) for video in rows], axis=0),
+        "per_query": np.concatenate(rows).mean(axis=0),
     }
     return {name: dict(zip(_MEASURES, mean.tolist(), strict=True)) for name, mean in means.items()}

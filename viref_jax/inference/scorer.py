@@ -15,6 +15,7 @@ from viref_jax.inference.beam import beam_search
 from viref_jax.inference.scoring import score
 from viref_jax.inference.tiles import over_tiles
 from viref_jax.language.vocabulary import Tokens, split
+from viref_jax.models import cpu
 from viref_jax.models.folder import Model
 from viref_jax.runtime.prefetch import prefetch
 
@@ -93,7 +94,7 @@ class Scorer:
         return scores
 
     def encode(self, windows: Windows) -> Encoded:
-        network, count = self.model.network, len(windows.pair)
+        network, count = cpu.for_inference(self.model.network), len(windows.pair)
         encoded = Encoded(np.empty(count, np.float32), np.empty((count, network.architecture.hidden), np.float32))
         for part, batch in self.batches(windows):
             encoded.log_priors[part], encoded.states[part] = over_tiles(

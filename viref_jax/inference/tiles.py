@@ -67,7 +67,7 @@ def _project_tables(
 ) -> list[Float[Array, "_ gate"]]:
     """Projects rows that pairs share once, in blocks for the threads. Only a table's last block is padded."""
 
-    def project(number: int, block: Float[np.ndarray, "row width"]) -> Float[Array, "row gate"]:
+    def project(number: int, block: Float[np.ndarray, "row width"]) -> Float[Array, "padded_row gate"]:
         step = max(bucket(len(block)) // 8, 32)  # one product compiles quickly, so it can have many sizes
         padded = np.pad(block, ((0, -len(block) % step), (0, 0))) if len(block) % step else block
         return _project(network, number, padded).block_until_ready()

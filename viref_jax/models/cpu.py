@@ -37,22 +37,16 @@ def is_small(network: Network) -> bool:
 
 def for_training(network: Network, slots: WordSlots | None = None) -> Network:
     """Runs layer by layer. With `slots`, only those words are rerun."""
+    return _make_layerwise(nnx.clone(network, variables=False), slots) if is_backend() else network
+
+
+def for_inference(network: Network, reruns: int = 0) -> Network:
+    """Runs a large VIREF by columns if there are enough `reruns` to fill them, and all else layer by layer."""
     if not is_backend():
         return network
-    network = nnx.clone(network, variables=False)
-    network.decoder = _LayerwiseLSTM(network.decoder)
-    if isinstance(network, VirefNetwork | VirefANetwork):
-        network.encoder = _LayerwiseEncoder(network.encoder, slots)
-    return network
-
-
-def for_inference(network: Network, reruns: int) -> Network:
-    """Runs a large network by columns if there are enough `reruns` to fill them, and otherwise layer by layer."""
-    if not is_backend() or is_small(network):
-        return network
-    if not isinstance(network, VirefNetwork) or reruns < COLUMNS:
-        return for_training(network)
-    network = nnx.clone(network, variables=False)
+    network = jax.tree.map(lambda weights: weights, network)  # a much quicker copy than nnx.clone
+    if not isinstance(network, VirefNetwork) or is_small(network) or reruns < COLUMNS:
+        return _make_layerwise(network, None)
     network.encoder, network.decoder = _to_columns(network.encoder, network.decoder)
     return network
 
@@ -60,6 +54,13 @@ def for_inference(network: Network, reruns: int) -> Network:
 def runs_by_columns(network: Network) -> bool:
     """If so, padding costs no reruns."""
     return isinstance(network.decoder, _ColumnLSTM)
+
+
+def _make_layerwise(network: Network, slots: WordSlots | None) -> Network:
+    network.decoder = _LayerwiseLSTM(network.decoder)
+    if isinstance(network, VirefNetwork | VirefANetwork):
+        network.encoder = _LayerwiseEncoder(network.encoder, slots)
+    return network
 
 
 class _CpuLSTM(LSTM):

@@ -12,7 +12,7 @@ from jaxtyping import Float, Int, Integer, Key, UInt32
 
 # One key for each example, or None outside training. Keys are only folded with positions (sample, word, layer), so a
 # dropout mask does not depend on padding, on the rest of the batch or on the number of devices.
-DropoutKeys = Key[Array, "*batch"] | None
+DropoutKeys = Key[Array, "..."] | None
 
 
 class State(NamedTuple):
@@ -60,7 +60,7 @@ class LSTM(nnx.Module):
 
         return jax.lax.scan(read, state, (jnp.arange(len(jax.tree.leaves(inputs)[0])), inputs))
 
-    def step(self, state: State, projected: Float[Array, " gate"], dropout_key: DropoutKeys = None) -> State:
+    def step(self, state: State, projected: Float[Array, "gate ..."], dropout_key: DropoutKeys = None) -> State:
         layers: list[tuple[Array, Array]] = []
         for depth, (cell, h, c) in enumerate(zip(self.cells, state.h, state.c, strict=True)):
             if depth == 0:

@@ -77,7 +77,7 @@ class Network(nnx.Module, abc.ABC):
     ) -> Float[Array, "pair word vocabulary"]:
         """Of the word after each decoder output. They mean nothing where they are not `wanted`."""
 
-    def project(self, streams: Sequence[Float[Array, "... width"]]) -> tuple[Float[Array, "... gate"], ...]:
+    def project(self, streams: Sequence[Float[Array, "... _"]]) -> tuple[Float[Array, "... gate"], ...]:
         """Each stream's share of the first layer's input product. A projected row serves all its pairs and reruns."""
         numbers = range(len(self.projections))
         return tuple(self.project_one(number, stream) for number, stream in zip(numbers, streams, strict=True))

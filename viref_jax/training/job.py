@@ -5,6 +5,7 @@ import logging
 from functools import cache
 from typing import Any, Literal
 
+import numpy as np
 from etils import epath
 from ml_collections import ConfigDict
 
@@ -68,10 +69,17 @@ def _trained(config: ConfigDict, checkpoints: Checkpoints, path: epath.Path) -> 
 
 
 def _evaluate(config: ConfigDict, dataset: Dataset, path: epath.Path) -> dict[str, Any]:
-    from viref_jax.evaluation.protocols import evaluate  # NLTK takes seconds to import
+    from viref_jax.evaluation.driver import evaluate  # NLTK takes seconds to import
+    from viref_jax.evaluation.protocols import choose_protocols
 
-    assert dataset.test
-    results = evaluate(load_model(path), dataset.features, dataset.test, all_pairs=config.evaluation.all_pairs)
+    test = dataset.test
+    assert test
+    results = evaluate(
+        load_model(path),
+        np.unique(test.video).tolist(),
+        lambda videos: (dataset.features, test.take(np.isin(test.video, videos))),
+        choose_protocols(config.evaluation.all_pairs),
+    )
     return results | {"without_tracks": dataset.without_tracks}
 
 

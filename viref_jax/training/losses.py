@@ -64,7 +64,7 @@ def losses(network: Network, batch: Batch, dropout_keys: DropoutKeys) -> dict[st
 def score_candidates(
     network: Network, batch: Batch, dropout_keys: DropoutKeys
 ) -> tuple[Encoding, Float[Array, "example candidate 2"]]:
-    """The candidates' encodings, flattened; and for each candidate, the log-likelihood of its sentence and its log prior."""
+    """The candidates' encodings, flattened; and for each, the log-likelihood of its sentence and its log prior."""
     streams = [jnp.reshape(stream, (-1, *stream.shape[2:])) for stream in batch.streams]
     pairs = network.encode(network.project(streams), jnp.ravel(batch.lengths), _keys(batch, dropout_keys, 0))
     tokens = jnp.repeat(batch.tokens, batch.lengths.shape[1], axis=0)
