@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Literal
+from typing import Literal, cast
 
 from viref_jax.language.patterns import Wordings
 from viref_jax.language.query import Clause, Condition, Join, Not, clauses_of
@@ -12,6 +12,7 @@ How = Literal["while", "and", "or", "then", "until"]
 
 DISTANCE, SPEED, IN_VIEW = "distance", "speed", "in view"
 AT_REST = frozenset({"standing", "parked", "waiting"})
+_DEPARTURES = frozenset({"starting", "leaving", "moving", "driving", "walking", "running", "pulling out beside"})
 # From the loosest to the tightest.
 PRECEDENCE = ("after", "then", "until", "and", "while", "or")
 
@@ -38,14 +39,15 @@ def is_momentary(condition: Condition | None, wordings: Wordings) -> bool:
     return isinstance(condition, Clause) and wordings.is_momentary(condition.relation)
 
 
+def departs(before: Condition | None, after: Condition | None) -> bool:
+    """As in "a parked car driving off", where the two cannot hold at once."""
+    resting = {clause.objects[0] for clause in affirmed(before) if clause.relation in AT_REST}
+    return any(clause.relation in _DEPARTURES and clause.objects[0] in resting for clause in affirmed(after))
+
+
 def fold(parts: Sequence[Condition | None], links: Sequence[str], wordings: Wordings) -> Condition | None:
-    """Joins parts by the links between them. "also" is "while" between lasting states and else "and"."""
-    hows = [
-        ("and" if any(is_momentary(part, wordings) for part in parts[at : at + 2]) else "while")
-        if link == "also"
-        else link
-        for at, link in enumerate(links)
-    ]
+    """Joins parts by the links between them. A link is one of `PRECEDENCE`, "also" for "and", or "" for no word."""
+    hows = [link_between(link, *neighbours, wordings) for link, neighbours in zip(links, pairwise(parts), strict=True)]
     loosest = next((how for how in PRECEDENCE if how in hows), None)
     if loosest is None:
         return parts[0]
@@ -57,7 +59,17 @@ def fold(parts: Sequence[Condition | None], links: Sequence[str], wordings: Word
         return None
     if loosest == "until":
         return join("until", [folded[0], join("then", folded[1:])])
-    return join(loosest, folded)  # type: ignore[arg-type]
+    return join(cast(How, loosest), folded)
+
+
+def link_between(link: str, before: Condition | None, after: Condition | None, wordings: Wordings) -> str:
+    """The kind of join that a link stands for."""
+    if link not in ("", "also"):
+        return link
+    if departs(before, after):
+        return "then"
+    momentary = [is_momentary(part, wordings) for part in (before, after)]
+    return "and" if all(momentary) or (link and any(momentary)) else "while"
 
 
 def rewrite(condition: Condition | None, change: Callable[[Clause], Condition | None]) -> Condition | None:
@@ -88,15 +100,16 @@ def affirmed(condition: Condition | None) -> list[Clause]:
 
 def without_needless_views(condition: Condition | None) -> Condition | None:
     """Drops each bare "in view", unless it keeps an object from standing for any such object in a negation."""
-    is_bare: Callable[[Condition], bool] = lambda part: (  # noqa: E731
-        isinstance(part, Clause) and part == Clause(IN_VIEW, part.objects)
-    )
-    bound = {0, *(number for clause in affirmed(condition) if not is_bare(clause) for number in clause.objects)}
-    denied = {number for clause in clauses_of(condition) if not is_bare(clause) for number in clause.objects} - bound
+    bound = {0, *(number for clause in affirmed(condition) if not _is_view(clause) for number in clause.objects)}
+    denied = {number for clause in clauses_of(condition) if not _is_view(clause) for number in clause.objects} - bound
 
     def pruned(part: Condition | None) -> Condition | None:
         if isinstance(part, Join) and part.how in ("while", "and"):
             return join(part.how, map(pruned, part.parts))
-        return None if isinstance(part, Clause) and is_bare(part) and part.objects[0] not in denied else part
+        return None if isinstance(part, Clause) and _is_view(part) and part.objects[0] not in denied else part
 
     return pruned(condition)
+
+
+def _is_view(clause: Clause) -> bool:
+    return clause == Clause(IN_VIEW, clause.objects)

@@ -4,7 +4,6 @@ from collections.abc import Container
 
 from viref_jax.language import lexicon
 from viref_jax.language.lexicon import table, terms
-from viref_jax.language.query import Superlative
 
 # Words before the subject that only ask.
 OPENERS = terms(
@@ -46,7 +45,7 @@ FILLERS = terms(
     simultaneously at_the_same_time at_once too"""
 )
 NEGATIONS = table(
-    now="not neither no_longer instead_of rather_than except except_when unless",
+    now="not neither no_longer instead_of rather_than except except_when except_for excluding other_than unless",
     ever="never at_no_time at_no_point without failing_to fails_to fail_to failed_to",
     unsure="rarely seldom hardly scarcely avoiding avoids avoid avoided refusing_to refuses_to refused_to unable_to",
 )
@@ -63,23 +62,19 @@ PREPOSITIONS = terms(
     towards behind beside alongside past between against off out onto with for about below above beyond ahead away
     among amongst opposite than during via underneath beneath upon like besides nearby together apart"""
 )
-SUPERLATIVES: dict[str, Superlative] = {
-    phrase: name
-    for name, phrases in dict[Superlative, str](
-        fastest="fastest quickest most_quickly",
-        slowest="slowest most_slowly",
-        first="first earliest",
-        last="last latest final most_recent most_recently",
-        nearest="nearest closest",
-        farthest="farthest furthest most_distant farthest_away furthest_away",
-        leftmost="leftmost left-most left_most farthest_left furthest_left farthest_to_the_left furthest_to_the_left",
-        rightmost="""rightmost right-most right_most farthest_right furthest_right farthest_to_the_right
+SUPERLATIVES = table(
+    fastest="fastest quickest most_quickly",
+    slowest="slowest most_slowly",
+    first="first earliest",
+    last="last latest final most_recent most_recently",
+    nearest="nearest closest",
+    farthest="farthest furthest most_distant farthest_away furthest_away",
+    leftmost="leftmost left-most left_most farthest_left furthest_left farthest_to_the_left furthest_to_the_left",
+    rightmost="""rightmost right-most right_most farthest_right furthest_right farthest_to_the_right
         furthest_to_the_right""",
-        longest="longest longest_time",
-        shortest="shortest shortest_time briefest least_time",
-    ).items()
-    for phrase in terms(phrases)
-}
+    longest="longest longest_time",
+    shortest="shortest shortest_time briefest least_time",
+)
 TIMES = terms(
     """am pm oclock clock noon midday midnight morning afternoon evening night nighttime daytime dawn dusk dark today
     tonight yesterday day days week weekend hour hours minute minutes second seconds monday tuesday wednesday thursday
@@ -91,7 +86,7 @@ PLAIN_GO = terms(
     """going moving travelling heading coming proceeding advancing continuing passing crossing pulling getting
     entering exiting leaving approaching"""
 )
-PLAIN_STAY = terms("staying remaining keeping located positioned situated placed spending")
+PLAIN_STAY = terms("staying remaining keeping located positioned situated placed spending doing")
 # The verbs that GO and STAY stand for in a wording.
 GO = PLAIN_GO | terms(
     """walking strolling wandering striding marching stepping pacing running jogging sprinting dashing rushing hurrying
@@ -112,6 +107,7 @@ _IRREGULAR = table(
     hanging="hung", spending="spent", striding="strode", creeping="crept", shaking="shook", falling="fell fallen",
     throwing="threw thrown", stealing="stole stolen", breaking="broke", fighting="fought", bringing="brought",
     drawing="drew drawn", wearing="wore worn", striking="struck", doing="done", lying="lay",
+    hitting="hit", outrunning="outrun outran",
 )  # fmt: skip
 
 FUNCTION_WORDS = frozenset(

@@ -16,13 +16,13 @@ _ON_THE_BODY = frozenset(
     for on in ("on", "in", "over", "at", "around")
     for whose in ("his", "her", "its", "their", "the")
     for part in ("back", "head", "shoulder", "shoulders", "hand", "hands", "arm", "neck", "roof", "top")
-)
+) | {"on it", "in hand", "over him", "over her"}
 _COLOUR_WORDS = terms("colour coloured")
 _SHADES = terms("dark light pale bright deep navy metallic")
 
 
 def is_colour(word: str) -> bool:
-    last = word.rpartition("-")[2]
+    last = "" if word.startswith("non-") else word.rpartition("-")[2]
     return last in lexicon.COLOURS or (last.endswith("ish") and last[:3] in {name[:3] for name in lexicon.COLOURS})
 
 
@@ -62,29 +62,25 @@ def read_looks(sentence: Sentence, start: int, may_be_bare: bool = False) -> tup
         verb = sentence.skip(position + (sentence[position] in grammar.RELATIVES), grammar.BE | grammar.DO | {"also"})
         after = verb + (sentence[verb] in _DENIALS)
         phrase, first = sentence.phrase(after, _TIES)
-        is_bare = not phrase and (after > position or (may_be_bare and not tie))
-        is_denied = (after > verb) != (phrase == "without") if phrase or is_bare else denied and link != "but"
+        is_continued = bool(tie) and not phrase and verb == position  # "in a coat and a hat", "but not a hat"
+        is_bare = not phrase and not is_continued and (after > position or may_be_bare)
+        is_denied = (after > verb) != (phrase == "without") or (is_continued and denied and link != "but")
         if sentence[first] == "no":
             first, is_denied = first + 1, True
-        elif (
-            not phrase
-            and not is_bare
-            and sentence[end - 1] != ""
-            and link == "and"
-            and tie
-            and _said_no(sentence, start, end)
-        ):
+        elif is_continued and after == verb and link == "and" and "no" in sentence.text(start, end).split():
             is_denied = False  # "with no hat and a bag"
 
         if is_bare:
             look, last = read_adjective(sentence, first)
             last = last if not sentence.noun(last) else first
         else:
-            last = _item_end(sentence, first, _TIES.get(phrase, ""), is_continued=bool(tie) and not phrase)
+            last = _item_end(sentence, first, _TIES.get(phrase, ""), is_continued)
             tie = _TIES.get(phrase, tie)
             item = sentence.text(first + (sentence[first] == "any"), last)
             is_countable = sentence[first - 1] == "no" and not item.endswith("s") and item.split()[-1:] != ["hair"]
             look = f"{tie} {with_article(item) if is_countable else item}"
+        if sentence[after] == "on" and sentence[after + 2] in ("skateboard", "wheelchair"):
+            look, last, is_denied = sentence.text(after, after + 3), after + 3, after > verb
         if last == first:
             return Object(looks=tuple(found[False]), not_looks=tuple(found[True])), end
         if link == "or" and not is_denied and found[False]:
@@ -93,10 +89,6 @@ def read_looks(sentence: Sentence, start: int, may_be_bare: bool = False) -> tup
             found[is_denied].append(look)
         end, denied = sentence.skip(last, _ON_THE_BODY), is_denied
         end += sentence[end] == "on" and sentence[end + 1] in ("", ",", "and")
-
-
-def _said_no(sentence: Sentence, start: int, end: int) -> bool:
-    return "no" in sentence.text(start, end).split()
 
 
 def _item_end(sentence: Sentence, start: int, tie: str, is_continued: bool) -> int:
@@ -130,6 +122,8 @@ def _may_describe(sentence: Sentence, position: int, is_first: bool) -> bool:
         return not (is_after_noun and sentence.verb(position))
     if sentence.is_verb(position):  # "running shoes", but not "in red following cars"
         noun = sentence.noun(position + 1)
+        if word.endswith("ed") and not sentence.verb(position) and is_visible(sentence[position + 1]):
+            return not is_after_noun  # "a long sleeved white shirt"
         return not is_after_noun and noun is not None and (is_first or noun.kind is not Kind.ACTOR)
     is_other = word in sentence.wordings.words or word.endswith("ly") or word in grammar.SUPERLATIVES
     return not is_after_noun and (is_first or not (is_other or quantities.read_number(sentence, position)))

@@ -1,10 +1,10 @@
 """Finds the wording that fits best at a position of a sentence."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from viref_jax.language import grammar
+from viref_jax.language import grammar, quantities
 from viref_jax.language.mentions import Mentions, is_person, kinds
 from viref_jax.language.noun_phrases import NounPhrase, add_alternative, read_noun_phrase
 from viref_jax.language.patterns import ARTICLES, SLOTS, Pattern
@@ -13,6 +13,7 @@ from viref_jax.language.sentence import Sentence
 
 # Wordings that still place an object when the verb is unknown: "smoking near a car", but not "waving at a car".
 _GOVERNED = frozenset({"at", "with", "to", "by", "on", "in", "into", "from", "without", "around", "together"})
+_PARTICLES = frozenset({"away", "off", "together", "apart", "up", "down", "out"})
 _RESTING = frozenset({"parked", "stopped", "stationary", "standing", "waiting", "sitting"})
 
 
@@ -52,14 +53,13 @@ class Matcher:
             for pattern in self._fitting(verb, subjects, *filter(None, firsts))
             if not (is_used and pattern.has_own_verb)
             and (match := self._match(pattern, start, subjects, partners))
-            and not (verb.is_unknown and start == verb.end and self._is_governed(match))
+            and not (verb.is_unknown and start == verb.end and self.is_governed(match))
         ]
         return max(matches, key=lambda match: self._rank(match, partners), default=None)
 
     def alone(self, verb: Verb, subjects: Sequence[int], partners: Sequence[int]) -> list[Pattern]:
         """What the verb says by itself. "Parking" says two things."""
         matches = [Match(way, 0, ()) for way in self._fitting(verb, subjects, "") if way.has_own_verb]
-        matches = [match for match in matches if not match.pattern.is_passive or self._is_passive(verb)]
         best = max((self._rank(match, partners) for match in matches), default=None)
         return list({m.pattern.relation: m.pattern for m in matches if self._rank(m, partners) == best}.values())
 
@@ -83,6 +83,10 @@ class Matcher:
             ):
                 break
             phrases.append(phrase)
+        while phrases and phrases[-1].object.is_place and self.sentence[phrases[-1].end] in ("or", "nor"):
+            if not (phrase := self.noun_phrase(phrases[-1].end + 1)) or not phrase.object.is_place:
+                break
+            phrases.append(phrase)
         is_each = all(phrase.is_plural and phrase.count == 1 for phrase in phrases)
         if (
             is_subject
@@ -104,6 +108,35 @@ class Matcher:
             or (self.sentence.is_verb(position) and word != "near")
         )
 
+    def has_gap(self, start: int, may_refer: bool = False) -> bool:
+        """Whether the predicate at `start` lacks its object, or with `may_refer` has a pronoun for it."""
+        sentence, end = self.sentence, start
+        while sentence[end] not in ("", ")", *grammar.CONNECTIVES):
+            if quantity := quantities.read_quantity(sentence, end):
+                if quantity.measure != "metres":
+                    break
+                end = quantity.end
+                continue
+            if sentence[end] in grammar.PRONOUNS and end > start:
+                return may_refer
+            is_noun = sentence.noun(end) and not sentence.verb(end)
+            if is_noun or sentence[end] in grammar.SOMEONE or sentence.place(end):
+                return False
+            if end > start and sentence.is_finite(end) and self._wants_object(end - 1):
+                break
+            end += 1
+        while end > start and (sentence[end - 1] in grammar.FILLERS or sentence[end - 1].endswith("ly")):
+            end -= 1
+        return end > start and self._wants_object(end - 1)
+
+    def _wants_object(self, position: int) -> bool:
+        word, verb = self.sentence[position], self.sentence.verb(position)
+        ways = self.sentence.wordings.candidates(verb, "X")
+        is_transitive = any(way.has_own_verb and way.tail in (("X",), ("LOAD",)) for way in ways)
+        is_passive = self.sentence[position - 1] in grammar.BE and grammar.is_past(word)
+        is_intransitive = is_passive or verb in grammar.GO - {"passing", "approaching"}
+        return word in grammar.PREPOSITIONS - _PARTICLES or (is_transitive and not is_intransitive)
+
     def object_at(self, phrase: NounPhrase, subjects: Sequence[int], partners: Sequence[int]) -> Object:
         known = self.mentions.referents(phrase, subjects, partners) or (
             subjects if phrase.pronoun == "each other" else ()
@@ -115,24 +148,22 @@ class Matcher:
         is_placed = self.sentence[phrase.start - 1] in grammar.PREPOSITIONS and phrase.is_definite
         return phrase.is_scenery or (phrase.is_unknown and is_placed and not self.mentions.referents(phrase))
 
-    def _fitting(self, verb: Verb, subjects: Sequence[int], *firsts: str) -> list[Pattern]:
+    def _fitting(self, verb: Verb, subjects: Sequence[int], *firsts: str) -> Iterator[Pattern]:
         subject = self.mentions.objects[subjects[0]]
-        allowed = {"", *kinds(subject)} if subject.noun != "object" else {"", *SLOTS}
-        return [
-            pattern
-            for pattern in self.sentence.wordings.candidates(verb.name, *firsts)
-            if pattern.subject in allowed
-            and (verb.may_be_passive or not pattern.is_passive)
-            and not (subject.noun == "object" and pattern.subject == "VEHICLE" and not pattern.tail)
-            and not (pattern.is_passive and pattern.missing and not self._is_passive(verb))
-        ]
+        for pattern in self.sentence.wordings.candidates(verb.name, *firsts):
+            # "Something" may be of any kind, but "something running" is not a car.
+            fits = (
+                bool(pattern.tail or pattern.is_passive)
+                if subject.noun == "object"
+                else pattern.subject in kinds(subject)
+            )
+            is_in_voice = self._is_passive(verb) if pattern.missing else verb.may_be_passive
+            if (fits or not pattern.subject) and (is_in_voice or not pattern.is_passive):
+                yield pattern
 
     def _is_passive(self, verb: Verb) -> bool:
-        return self.sentence[verb.start - 1] in grammar.BE or (
-            self.sentence[verb.start - 1] in ("get", "gets", "got", "getting", "not", "never")
-            and self.sentence[verb.start - 2] not in grammar.HAVE
-            and (self.sentence[verb.start - 2] in grammar.BE or self.sentence[verb.start - 1] not in ("not", "never"))
-        )
+        before = verb.start - 1 - (self.sentence[verb.start - 1] in ("not", "never", "ever"))
+        return verb.may_be_passive and (self.sentence[before] in grammar.BE or self.sentence.verb(before) == "getting")
 
     def _match(self, pattern: Pattern, position: int, subjects: Sequence[int], partners: Sequence[int]) -> Match | None:
         sentence, slots = self.sentence, []
@@ -162,36 +193,34 @@ class Matcher:
             and not (following.is_unknown and not following.determiner)
         )
         is_compound = sentence.noun(position) and not sentence.verb(position)  # "on the left lane"
-        return None if sentence[position] == "of" or takes_object or is_compound else Match(pattern, position, slots)
+        return (
+            None
+            if sentence[position] in ("of", "front") or takes_object or is_compound
+            else Match(pattern, position, slots)
+        )
 
     def _slot(
         self, pattern: Pattern, slot: str, start: int, subjects: Sequence[int], partners: Sequence[int]
     ) -> list[NounPhrase]:
-        phrases = self.noun_phrases(start)
-        if not phrases or self.sentence[start] in grammar.RELATIVES:
-            return []
-        phrase = phrases[0]
-        if (
-            phrase.is_unknown
-            and not phrase.determiner
-            and (len(pattern.tail) == 1 and phrase.end - start == 1)
-            and self.sentence[start] in self.sentence.wordings.words
+        sentence, phrases = self.sentence, self.noun_phrases(start)
+        if not phrases or (
+            sentence[start] in grammar.RELATIVES
+            and sentence[start - 1] not in grammar.PREPOSITIONS
+            and not sentence.verb(start - 1)
         ):
             return []
-        is_unknown_place = slot == "PLACE" and phrase.is_unknown and pattern.has_own_verb
-        if self.is_scenery(phrase) or is_unknown_place:
-            return (
-                phrases
-                if slot in ("PLACE", "X")
-                and not pattern.is_passive
-                and (phrase.determiner or self.sentence.noun(phrase.end - 1) or pattern.tail[1:])
-                else []
-            )
+        phrase = phrases[0]
+        is_bare = phrase.is_unknown and not phrase.determiner
+        if is_bare and len(pattern.tail) == 1 and sentence[start] in sentence.wordings.words:
+            return []
+        if self.is_scenery(phrase) or (slot == "PLACE" and phrase.is_unknown and pattern.has_own_verb):
+            fits = slot in ("PLACE", "X") and not pattern.is_passive and (not is_bare or len(pattern.tail) > 1)
+            return phrases if fits else []
         one = self.object_at(phrase, subjects, partners)
         if slot == "MOVER":
-            words = {self.sentence[position] for position in (*phrase.states, phrase.end)}
-            subject = self.mentions.objects[subjects[0]]
-            is_alike = is_person(one) == is_person(subject) and kinds(one) & {"PERSON", "VEHICLE"}
+            words = {sentence[position] for position in (*phrase.states, phrase.end)}
+            shared = kinds(one) & kinds(self.mentions.objects[subjects[0]]) & {"PERSON", "VEHICLE"}
+            is_alike = shared or (is_person(one) and is_person(self.mentions.objects[subjects[0]]))
             return phrases if is_alike and not words & _RESTING else []
         return phrases if slot in kinds(one) else []
 
@@ -201,7 +230,7 @@ class Matcher:
         is_end = word in ("", ")") or word in grammar.CONNECTIVES or self.sentence.is_finite(position)
         return is_end and slot in kinds(self.mentions.objects[partners[0]])
 
-    def _is_governed(self, match: Match) -> bool:
+    def is_governed(self, match: Match) -> bool:
         is_place = any(phrase.object.is_place for phrases in match.slots for phrase in phrases)
         is_short = len(match.pattern.tail) == 2 and bool(match.slots)
         return is_short and match.pattern.tail[0] in _GOVERNED and not is_place
@@ -212,7 +241,7 @@ class Matcher:
         words = sum(word not in SLOTS and word not in ARTICLES for word in pattern.tail)
         is_narrow = sum(word in SLOTS and word != "X" for word in (pattern.subject, *pattern.tail))
         return (
-            pattern.has_own_verb and words > 0 and not pattern.missing,
+            pattern.has_own_verb and words > 0 and (bool(partners) or pattern.missing not in ("X", "MOVER")),
             match.end,
             words,
             pattern.is_passive,

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from typing import cast
 
 from viref_jax.errors import InputError
 from viref_jax.language import grammar, lexicon
@@ -41,6 +42,7 @@ class Mentions:
     objects: list[Object] = field(default_factory=list)
     plurals: set[int] = field(default_factory=set)  # objects that stand for a bare plural
     denied: set[int] = field(default_factory=set)  # "nobody", "no car"
+    forgotten: set[int] = field(default_factory=set)  # named only in words that are left unchecked
     unchecked: list[Span] = field(default_factory=list)
     superlative: Superlative | None = None
     main: int = 0
@@ -48,7 +50,8 @@ class Mentions:
 
     def add(self, one: Object) -> int:
         if one in self.objects and (one.is_place or one.id is not None):
-            return self.objects.index(one)
+            self.forgotten.discard(number := self.objects.index(one))
+            return number
         self.objects.append(one)
         if sum(not known.is_place for known in self.objects) > MAX_OBJECTS:
             raise InputError(
@@ -58,15 +61,13 @@ class Mentions:
         return len(self.objects) - 1
 
     def forget(self, count: int) -> None:
-        """Drops all but the first `count` objects."""
-        del self.objects[count:]
-        self.plurals &= set(range(count))
-        self.denied &= set(range(count))
+        """Drops all but the first `count` objects, unless a clause turns out to need them."""
+        self.forgotten.update(range(count, len(self.objects)))
 
     def referents(self, phrase: NounPhrase, apart_from: Sequence[int] = (), prefer: Sequence[int] = ()) -> list[int]:
         """The objects that a phrase refers back to; none if it names a new one."""
         known = [n for n in (*prefer, *range(len(self.objects))) if n not in apart_from]
-        known = [n for n in dict.fromkeys(known) if n not in self.denied or n in prefer]
+        known = [n for n in dict.fromkeys(known) if n not in self.denied | self.forgotten or n in prefer]
         if phrase.pronoun in ("person", "thing"):
             wanted = phrase.pronoun == "person"
             fitting = [n for n in known if is_person(self.objects[n]) == wanted or self.objects[n].noun == "object"]
@@ -118,7 +119,7 @@ class Mentions:
         words, end = self.sentence.phrase(position, grammar.SUPERLATIVES)
         is_size = words in ("longest", "shortest") and self.sentence.noun(end)  # "the longest truck"
         if words and list(numbers) == [self.main] and not (self.superlative or is_size or is_denied):
-            self.superlative = grammar.SUPERLATIVES[words]
+            self.superlative = cast(Superlative, grammar.SUPERLATIVES[words])
         else:
             self.unchecked.append((position, max(end, position + 1)))
         return end

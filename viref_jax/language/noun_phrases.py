@@ -12,6 +12,8 @@ from viref_jax.tracks.scene import TrackId, parse_track_id
 _OTHER = terms("other different else")
 _PAIRS = terms("couple pair")
 _ANY_OBJECT = terms("thing things one ones track tracks")
+# Nouns that end a phrase without naming anything tracked: "the wrong way".
+_ABSTRACT = terms("way ways direction directions side sides lane lanes distance spaces places speed pace end edge")
 _KEEPING_TOGETHER = terms("together group gathering gathered gather gathers huddled huddling")
 
 
@@ -37,6 +39,10 @@ class NounPhrase:
         return self.determiner in ("no", "none of the")
 
     @property
+    def is_universal(self) -> bool:
+        return self.determiner.startswith(("any", "every", "all"))
+
+    @property
     def is_definite(self) -> bool:
         return self.determiner in grammar.DEFINITE
 
@@ -50,6 +56,9 @@ def read_noun_phrase(sentence: Sentence, start: int) -> NounPhrase | None:
             break
         if sentence[other.start - 1] == "," and "or" not in (sentence[other.end], sentence[other.end + 1]):
             break
+        is_named = other.is_definite or other.object.id is not None
+        if is_named and sentence.is_finite(other.end) and any(map(sentence.noun, range(start))):
+            break  # "behind a car or the car is parked"
         add_alternative(sentence, phrase, other)
     return phrase
 
@@ -75,7 +84,15 @@ def _pronoun(sentence: Sentence, start: int) -> NounPhrase | None:
         return NounPhrase(start, start + 1, pronoun=grammar.PRONOUNS[word])
     if word not in grammar.SOMEONE or (word == "what" and _described(sentence, start)):
         return None
-    determiner = "no" if word.startswith("no") else "which" if word.startswith("wh") else "a"
+    determiner = (
+        "no"
+        if word.startswith("no")
+        else "which"
+        if word.startswith("wh")
+        else "any"
+        if word.startswith(("any", "every"))
+        else "a"
+    )
     phrase = NounPhrase(start, sentence.skip(start + 1, {"else"}), Object(grammar.SOMEONE[word]), determiner=determiner)
     return _with_looks(sentence, phrase, may_be_bare=True)
 
@@ -86,7 +103,8 @@ def _described(sentence: Sentence, start: int) -> NounPhrase | None:
     if quantities.read_quantity(sentence, start) or not _quantified(sentence, phrase):
         return None
     is_counted = phrase.end > position
-    if not _headed(sentence, phrase):
+    is_collective = is_counted and sentence[phrase.end - 1].removesuffix("s") in (*grammar.GROUPS, *_PAIRS)
+    if is_collective or not _headed(sentence, phrase):
         if not (phrase.object.group or (is_counted and phrase.count > 1 and phrase.determiner)):
             return None
         phrase.object = replace(phrase.object, noun="person")  # "a crowd", "a couple"
@@ -148,10 +166,9 @@ def _headed(sentence: Sentence, phrase: NounPhrase) -> bool:
     if head is None:
         return False
     word, noun = sentence[head], sentence.noun(head)
-    is_nounless = _id_at(sentence, head, False) is not None or sentence.phrase(head, grammar.SUPERLATIVES)[0]
-    is_nounless = not noun and (is_nounless or word in _OTHER)
-    phrase.end = sentence.phrase(head, grammar.SUPERLATIVES)[1] if is_nounless else head + 1
-    phrase.end += is_nounless and word in _OTHER
+    ranked = sentence.phrase(head, {*grammar.SUPERLATIVES, *_OTHER})[1]  # "the fastest", "the other"
+    is_nounless = not noun and (ranked > head or _id_at(sentence, head, False) is not None)
+    phrase.end = ranked if is_nounless else head + 1
     adjectives = _read_modifiers(sentence, phrase, first, phrase.end if is_nounless else head)
     name = lexicon.singular(word)
     phrase.is_plural = name != word or word in ("things", "ones")
@@ -162,7 +179,10 @@ def _headed(sentence: Sentence, phrase: NounPhrase) -> bool:
     if is_nounless or word in _ANY_OBJECT:
         name, phrase.is_same_kind = "object", word in ("one", "ones", *_OTHER)
     elif noun is None:
-        phrase.is_unknown, phrase.is_scenery = True, word in sentence.wordings.words or word in grammar.TIMES
+        phrase.is_unknown, phrase.is_scenery = (
+            True,
+            word in sentence.wordings.words or word in grammar.TIMES | _ABSTRACT,
+        )
     elif noun.kind is Kind.LOOKS and noun.plain == "person" and adjectives:  # "red jacket passing blue coat"
         name, adjectives = "person", [f"in {' '.join(adjectives)} {word}"]
     elif noun.kind in (Kind.LOOKS, Kind.SCENERY):
@@ -175,78 +195,75 @@ def _headed(sentence: Sentence, phrase: NounPhrase) -> bool:
 
 def _head(sentence: Sentence, first: int, is_opened: bool) -> int | None:
     """The position of the noun. `is_opened`: a determiner or a number came before `first`."""
-    position, guess = first, None
+    position = first
+    guess = None  # the word to take for the noun, should no known one come
     while not (sentence.noun(position) or sentence.place(position) or sentence[position] in _ANY_OBJECT):
-        word = sentence[position]
-        if (
-            _id_at(sentence, position, False)
-            and not sentence.noun(position + 2)
-            and not looks.is_visible(sentence[position + 2])
-        ):
+        word, may_end = sentence[position], is_opened or position > first
+        if word in _ABSTRACT and may_end and not sentence.noun(position + 1) and sentence[position + 1] != "by":
             return position
-        adjective_end = max(
-            looks.read_adjective(sentence, position)[1], sentence.phrase(position, grammar.SUPERLATIVES)[1]
-        )
-        is_linked = (
-            word in (",", "and", "very")
-            and position > first - (word == "very")
-            and looks.is_visible(sentence[position + 1])
-        )
+        if _id_at(sentence, position, False) and not _is_nominal(sentence, position + 2):
+            return position
+        ranked = sentence.phrase(position, {*grammar.SUPERLATIVES, *_OTHER})[1]
+        end = max(looks.read_adjective(sentence, position)[1], ranked)
+        is_linked = word in (",", "and", "very") and may_end and looks.is_visible(sentence[position + 1])
         is_modifier = sentence.is_verb(position) or word.endswith("ly") or word in sentence.wordings.words
-        if adjective_end > position or is_linked or word in _OTHER:
-            stands_alone = word in _OTHER or sentence.phrase(position, grammar.SUPERLATIVES)[0]
-            guess = position if stands_alone and is_opened else guess
+        has_noun = guess is not None and not sentence.phrase(guess, {*grammar.SUPERLATIVES, *_OTHER})[0]
+        if end > position or is_linked:
+            guess = position if ranked > position and is_opened else guess
         elif word in grammar.FUNCTION_WORDS and not (word == "nearby" and is_opened):
             return guess
-        elif (
-            is_modifier
-            and guess is not None
-            and sentence[guess] not in (*grammar.SUPERLATIVES, *_OTHER)
-            and not word.endswith("ed")
+        elif is_modifier:
+            if (has_noun and not word.endswith("ed")) or not (is_opened or _may_open(sentence, position)):
+                return guess  # "a rickshaw following cars"
+            if guess is None and is_opened and not (word.endswith(("ed", "ly")) or _leads_on(sentence, position)):
+                guess = position
+        elif (has_noun and word.endswith("s")) or (
+            quantities.read_number(sentence, position) and not _leads_on(sentence, position)
         ):
-            return guess  # "a rickshaw following cars"
-        elif is_modifier and not is_opened and not _may_open(sentence, position):
             return guess
-        elif not is_modifier or (is_opened and not word.endswith(("ed", "ly")) and not _leads_on(sentence, position)):
-            is_verb = guess is not None and (is_modifier or word.endswith("s"))
-            if is_verb or (quantities.read_number(sentence, position) and not _leads_on(sentence, position)):
-                return guess
+        else:
             guess = position
-        position = max(adjective_end, position + 1)
-    # The last noun of a compound is its head: "a pickup truck", "a traffic safety cone".
+        position = max(end, position + 1)
+    return _compound_end(sentence, position)
+
+
+def _compound_end(sentence: Sentence, position: int) -> int:
+    """The last noun of a compound is its head: "a pickup truck", "a traffic safety cone"."""
     while not sentence.place(position) and sentence[position] == lexicon.singular(sentence[position]):
-        step = 1 if sentence.noun(position + 1) else 2
-        is_bridged = step == 1 or sentence[position + 1] in lexicon.VISIBLE
-        is_verb = sentence.verb(position + step) and sentence[position + step] != "cycle"
-        if not sentence.noun(position + step) or not is_bridged or is_verb:
+        after = position + 1 + (not sentence.noun(position + 1) and sentence[position + 1] in lexicon.VISIBLE)
+        if not sentence.noun(after) or (sentence.verb(after) and sentence[after] != "cycle"):
             break
-        position += step
-    # "box" and "top" are nouns too, but not in "a box van", which the loop above has passed.
+        position = after
     return position
+
+
+def _is_nominal(sentence: Sentence, position: int) -> bool:
+    return bool(sentence.noun(position) or sentence.place(position)) or looks.is_visible(sentence[position])
 
 
 def _leads_on(sentence: Sentence, position: int) -> bool:
     """Whether more of a noun phrase follows the word."""
     after = position + 1
+    if sentence.is_verb(after) and (sentence[position] in ("fast", "slow") or sentence.is_verb(position)):
+        return _is_nominal(sentence, after + 1) or _leads_on(sentence, after)
     is_unknown = sentence[after] not in grammar.FUNCTION_WORDS and sentence[after] not in sentence.wordings.words
-    return bool(sentence.noun(after) or sentence.place(after)) or (is_unknown and not sentence.is_finite(after))
+    is_state = sentence[after] in ("fast", "slow", "lone")
+    return (
+        _is_nominal(sentence, after)
+        or is_state
+        or sentence[after] in _ABSTRACT
+        or (is_unknown and not sentence.is_finite(after))
+    )
 
 
 def _may_open(sentence: Sentence, position: int) -> bool:
     """Whether a verb or an adverb may stand before a noun that has no article: "parked cars", not "following cars"."""
-    is_state = any(not (way.missing or way.tail) for way in sentence.wordings.candidates(sentence.verb(position), ""))
-    is_plain = any(len(way.tail) == 1 for way in sentence.wordings.candidates("", sentence[position]))
-    takes_object = any(
-        way.has_own_verb and len(way.tail) == 1 for way in sentence.wordings.candidates(sentence.verb(position), "X")
-    )
-    is_participle = sentence[position].endswith(("ing", "ed")) and (
-        not takes_object or sentence.verb(position) in grammar.GO - grammar.PLAIN_GO
-    )
-    return (
-        (is_state and is_participle)
-        or (is_plain and sentence[position] not in ("left", "right"))
-        or sentence[position].endswith("ly")
-    )
+    word, verb, wordings = sentence[position], sentence.verb(position), sentence.wordings
+    is_state = any(not way.missing for way in wordings.candidates(verb, ""))
+    takes_object = any(way.has_own_verb and len(way.tail) == 1 for way in wordings.candidates(verb, "X"))
+    is_participle = word.endswith(("ing", "ed")) and (not takes_object or verb in grammar.GO - grammar.PLAIN_GO)
+    is_adjective = any(way.tail == (word,) and not way.missing for way in wordings.candidates("", word))
+    return (is_state and is_participle) or is_adjective or word.endswith("ly")
 
 
 def _read_modifiers(sentence: Sentence, phrase: NounPhrase, position: int, end: int) -> list[str]:

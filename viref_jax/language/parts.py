@@ -1,14 +1,18 @@
 """The state of a reading, and how one matched wording becomes clauses."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
-from viref_jax.language.conditions import DISTANCE, IN_VIEW, How, join, negate
+from viref_jax.language.conditions import DISTANCE, How, join, negate
 from viref_jax.language.mentions import IMPLIED, Mentions, kinds
 from viref_jax.language.patterns import Pattern
 from viref_jax.language.query import Clause, Condition, Object, Range
 from viref_jax.language.sentence import Sentence, Span
+
+_APART = ("near", "far from")  # with a distance, these say only that distance
+_FAR = 10.0  # metres
 
 
 @dataclass
@@ -38,67 +42,76 @@ class Part:
     speed: Range | None = None
     is_mutual: bool = False  # "each other"
     is_denied: bool = False  # "near no car"
-    is_blank: bool = False  # the verb's object is scenery, so nothing is left to check
+    is_of_all: bool = False  # "far from everyone"
+    is_either: bool = False  # "near the gate or the yard"
     is_reference: bool = False  # only names what "nearest" is measured from
 
 
-def clauses_for(
-    reading: Reading, part: Part, subjects: Sequence[int], partners: Sequence[int], named: Sequence[int]
-) -> Condition | None:
-    """`named` are the objects of the predicate's other wordings; they or `partners` fill a slot that is left out."""
-    pattern, wordings = part.pattern, reading.sentence.wordings
+def clauses_for(reading: Reading, part: Part, subjects: Sequence[int], known: Sequence[int]) -> Condition | None:
+    """`known` are the objects that may fill a slot that is left out."""
+    pattern, wordings, mentions = part.pattern, reading.sentence.wordings, reading.mentions
     if part.is_reference:
         return join("while", part.about)
-    if pattern.is_implied:
-        reading.leave(*part.words)
     if part.is_denied and (pattern.is_implied or not pattern.relation):
-        reading.mentions.forget(min(part.others))
+        mentions.forget(max(min(part.others), max(subjects) + 1))
         reading.leave(part.words[0], reading.position)
         return None
+    if pattern.is_implied:
+        reading.leave(*part.words)
+
+    is_far = (
+        part.metres.high == math.inf if part.metres and pattern.relation in _APART else pattern.relation == "far from"
+    )
+    if is_far and part.is_of_all:  # "far from everyone" says that nobody is close
+        part.metres, part.is_denied = Range(0, part.metres.low if part.metres else _FAR), not part.is_denied
 
     def clause(objects: Sequence[int]) -> Clause:
         objects = tuple(reversed(objects) if pattern.is_converse else objects)
-        relation = DISTANCE if part.metres and pattern.relation in ("near", "far from") else pattern.relation
+        relation = DISTANCE if part.metres and pattern.relation in _APART else pattern.relation
         return Clause(relation, objects, part.seconds, part.metres, part.speed, reading.sentence.typed(*part.words))
 
-    others = part.others or _left_out(reading.mentions, part, subjects, [*named, *partners])
-    if others is None:
-        pairs = list(pairwise(_several(reading.mentions, subjects)))
-        is_alike = len({reading.mentions.objects[number] for pair in pairs for number in pair}) == 1
-        either = not (is_alike or wordings.is_symmetric(pattern.relation) or pattern.relation in (DISTANCE, ""))
-        return join("while", [join("or", [clause(pair), clause(pair[::-1]) if either else None]) for pair in pairs])
+    if is_mutual(mentions, part, subjects, known):
+        pairs = list(pairwise(several(mentions, subjects)))
+        is_alike = len({mentions.objects[number] for number in subjects}) == 1
+        is_either = not (is_alike or wordings.is_symmetric(pattern.relation) or not pattern.relation)
+        return join("while", [join("or", [clause(pair), clause(pair[::-1]) if is_either else None]) for pair in pairs])
+    others = part.others or _left_out(mentions, pattern.missing, subjects, known)
     if pattern.relation == "between":
-        others = _several(reading.mentions, others)
+        others = several(mentions, others) if mentions.plurals.intersection(others) else others
         if len(others) != 2:
-            reading.leave(*part.words)
-            return join("while", part.about)
+            return join(
+                "while", [Clause("", (subjects[0], others[0]), words=reading.sentence.typed(*part.words)), *part.about]
+            )
     groups = [others] if pattern.relation == "between" or not others else [[other] for other in others]
     clauses = [clause((subject, *group)) for group in groups for subject in subjects if subject not in group]
-    is_staggered = wordings.is_momentary(pattern.relation) and len(clauses) > 1
-    condition = join("while", [join("and" if is_staggered else "while", clauses), *part.about])
-    if pattern.relation == IN_VIEW or not part.is_denied:
-        return condition
-    return negate(condition, ever=wordings.is_momentary(pattern.relation))
+    is_momentary = wordings.is_momentary(pattern.relation)
+    condition = join(
+        "while", [join("or" if part.is_either else "and" if is_momentary else "while", clauses), *part.about]
+    )
+    return negate(condition, ever=is_momentary) if part.is_denied else condition
 
 
-def _left_out(mentions: Mentions, part: Part, subjects: Sequence[int], known: Sequence[int]) -> list[int] | None:
-    """The object for a slot that the sentence leaves out; None where the subjects relate to one another."""
-    slot = part.pattern.missing
-    if part.is_mutual or not slot:
-        return None if part.is_mutual else []
-    is_general = slot in ("X", "MOVER")
-    fitting = [n for n in known if is_general or slot in kinds(mentions.objects[n])]
-    is_symmetric = mentions.sentence.wordings.is_symmetric(part.pattern.relation) or part.pattern.relation == DISTANCE
-    is_several = len(subjects) > 1 or (subjects[0] in mentions.plurals and is_symmetric)
-    if is_general and is_several and not part.pattern.is_passive and (is_symmetric or not fitting):
-        return None
-    earlier = [
-        n for n, one in enumerate(mentions.objects) if not is_general and slot in kinds(one) and n not in subjects
-    ]
-    return fitting[:1] or earlier[-1:] or [mentions.add(IMPLIED.get(slot, Object()))]
+def is_mutual(mentions: Mentions, part: Part, subjects: Sequence[int], known: Sequence[int]) -> bool:
+    """Whether the subjects relate to one another: "two cars passing", "people walking together"."""
+    is_symmetric = mentions.sentence.wordings.is_symmetric(part.pattern.relation)
+    isseveral = len(subjects) > 1 or (subjects[0] in mentions.plurals and is_symmetric and not known)
+    is_open = part.pattern.missing in ("X", "MOVER") and not part.pattern.is_passive and not part.others
+    return part.is_mutual or (is_open and isseveral and (is_symmetric or not known))
 
 
-def _several(mentions: Mentions, numbers: Sequence[int]) -> list[int]:
+def _left_out(mentions: Mentions, slot: str, subjects: Sequence[int], known: Sequence[int]) -> list[int]:
+    """The object for a slot that the sentence leaves out, as in "a car stops and a man gets out"."""
+    if not slot:
+        return []
+    is_general = slot in ("X", "MOVER", "LOAD")
+    candidates = known if is_general else [*known, *reversed(range(len(mentions.objects)))]
+    if slot == "BIKE":  # only the one that was named with this rider
+        candidates = [n for n in candidates if n == subjects[0] + 1 and n not in known]
+    fitting = [n for n in candidates if n not in subjects and (slot == "X" or slot in kinds(mentions.objects[n]))]
+    return fitting[:1] or [mentions.add(IMPLIED.get(slot, Object()))]
+
+
+def several(mentions: Mentions, numbers: Sequence[int]) -> list[int]:
     """A single object becomes two: "cars passing each other"."""
     if len(numbers) > 1 or mentions.objects[numbers[0]].is_place or mentions.objects[numbers[0]].id is not None:
         return list(numbers)

@@ -31,6 +31,7 @@ class Wording:
     patterns: Sequence[str]
     converse: Sequence[str] = ()  # patterns that give the objects in the other order
     implied_by: Sequence[str] = ()  # patterns for what boxes cannot show, but which needs this relation
+    denied_by: Sequence[str] = ()  # patterns that say it does not hold: "outside PLACE"
     passive: str = ""  # how it is written back from the second object's side: "followed by X"
     adjective: str = ""  # how it is written before a noun: "parked"
     momentary: bool = False
@@ -41,12 +42,13 @@ class Pattern(NamedTuple):
     """One way through a written pattern."""
 
     relation: str
-    subject: str  # a slot's name, or ""
-    verb: str  # an -ing form, "GO", "STAY" or ""
-    tail: tuple[str, ...]
-    missing: str  # the slot that this way leaves out, or ""
+    subject: str = ""  # a slot's name, or ""
+    verb: str = ""  # an -ing form, "GO", "STAY" or ""
+    tail: tuple[str, ...] = ()
+    missing: str = ""  # the slot that this way leaves out, or ""
     is_converse: bool = False
     is_implied: bool = False
+    is_denied: bool = False
     is_passive: bool = False
 
     @property
@@ -101,8 +103,7 @@ def expand(pattern: str) -> list[str]:
 
 
 def _patterns(relation: str, entry: Wording) -> Iterator[Pattern]:
-    kinds = ((entry.patterns, False, False), (entry.converse, True, False), (entry.implied_by, False, True))
-    for texts, is_converse, is_implied in kinds:
+    for kind, texts in enumerate((entry.patterns, entry.converse, entry.implied_by, entry.denied_by)):
         for text in texts:
             slots = [word for word in re.findall(r"(?<=.)\b[A-Z]+", text) if word in SLOTS]
             for way in expand(text):
@@ -111,7 +112,7 @@ def _patterns(relation: str, entry: Wording) -> Iterator[Pattern]:
                 is_verb = tail[0] in ("GO", "STAY") or tail[0] in _STATES or tail[0].endswith("ing")
                 verb = tail.pop(0) if is_verb and tail[0] != "oncoming" else ""
                 missing = slots[0] if slots and SLOTS.isdisjoint(tail) else ""
-                pattern = Pattern(relation, subject, verb, tuple(tail), missing, is_converse, is_implied)
+                pattern = Pattern(relation, subject, verb, tuple(tail), missing, kind == 1, kind == 2, kind == 3)
                 yield pattern
                 if pattern.has_own_verb:
                     yield from _passives(pattern)

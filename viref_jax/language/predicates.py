@@ -1,66 +1,62 @@
 """Reads one predicate: "is not walking slowly behind a parked car for more than 10 seconds"."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from viref_jax.language import grammar, looks, quantities
-from viref_jax.language.conditions import AT_REST, IN_VIEW, SPEED, join, negate
-from viref_jax.language.matching import Match, Matcher, Verb
+from viref_jax.language.conditions import join, negate
+from viref_jax.language.draft import Draft
+from viref_jax.language.matching import Match, Verb
 from viref_jax.language.noun_phrases import NounPhrase
-from viref_jax.language.parts import Part, Reading, clauses_for
-from viref_jax.language.patterns import Pattern
-from viref_jax.language.query import Condition, Range
-from viref_jax.language.sentence import Span
+from viref_jax.language.parts import Part
+from viref_jax.language.patterns import SLOTS, Pattern
+from viref_jax.language.query import Clause, Condition, Range
 
 # Reads what else is said of the objects in a slot, and adds it to the part.
 Describe = Callable[[Part, NounPhrase, list[int]], None]
 
 _BEFORE_VERB = grammar.FILLERS | {"to", "got"}
+_LINKS = frozenset({*grammar.CONNECTIVES, *grammar.NEGATIONS, *grammar.AUXILIARIES, *grammar.RELATIVES})
+MEASURING = Verb("measuring")  # stands for a distance in wordings: "5 m from X" is "measuring from X"
 _ATTEMPTS = frozenset({"trying", "attempting", "seeming", "appearing", "preparing", "managing"})
 
 
-@dataclass
-class Predicate:
-    reading: Reading
-    matcher: Matcher
+@dataclass(kw_only=True)
+class Predicate(Draft):
     describe: Describe
-    subjects: Sequence[int]
-    partners: Sequence[int] = ()  # objects that a wording without its object can mean
-    verb: Verb = field(default_factory=Verb)  # given beforehand in "turning left or right"
     negation: str = ""  # a value of `grammar.NEGATIONS`
     is_finite: bool = False
-    is_exact: bool = True  # whether the condition is all that the verb and its objects say
-    parts: list[Part] = field(default_factory=list)
-    seconds: Range | None = None
-    speed: Range | None = None
-    _metres: tuple[Range, Span] | None = None
-    _is_used: bool = False  # whether a wording has taken the verb
-    _is_denied_state: bool = False  # "stops running"
+    _is_ended: bool = False  # "stops running"
 
     def read(self) -> Condition | None:
         """Reads as far as the predicate goes, which may be nowhere."""
         reading, mentions = self.reading, self.reading.mentions
         start, known = reading.position, len(mentions.objects)
         self._read_opening()
-        opened, unchecked = reading.position, len(mentions.unchecked)
+        opened = reading.position
         self._read_verb()
         while self._read_complement():
             pass
         if reading.position == opened:
-            mentions.unchecked += [(start, opened)] if self.negation and opened > start else []
+            if (
+                opened > start
+                and (phrase := self.matcher.noun_phrase(opened))
+                and not self.matcher.has_verb(phrase.end)
+            ):
+                reading.position = reading.leave(start, phrase.end)  # "is not a truck"
+            elif self.negation:  # what follows must not be read as affirmed
+                reading.position = reading.leave(start, len(reading.sentence))
             return None
-        condition, is_exact = self._condition()
-        self.is_exact = is_exact
-        if self._is_denied_state:
-            condition = join("then", [condition, negate(condition, ever=False)]) if is_exact else condition
-            mentions.unchecked += [] if is_exact else [(start, reading.position)]
-        if not self.negation:
+        condition = self.condition()
+        if not self.negation and not self._is_ended:
             return condition
-        if is_exact and condition and self.negation != "unsure":
-            return negate(condition, self.negation == "ever")
-        if condition or not is_exact or len(mentions.unchecked) > unchecked:
-            mentions.forget(known)  # the opposite of a rough reading says nothing
-            mentions.unchecked.append((start, reading.position))
+        if isinstance(condition, Clause) and condition.relation == "moving" and self.seconds and self.negation:
+            return replace(condition, relation="standing")  # "has not moved for a minute"
+        if self.is_exact and condition and self.negation != "unsure" and not (self.negation and self._is_ended):
+            denial = negate(condition, self.negation == "ever")
+            return join("then", [condition, denial]) if self._is_ended else denial
+        mentions.forget(known)  # the opposite of a rough reading says nothing
+        reading.leave(start, reading.position)
         return None
 
     def _read_opening(self) -> None:
@@ -95,7 +91,7 @@ class Predicate:
                 and not sentence.wordings.begins(sentence[after])
                 and self._is_auxiliary(verb, after)
             ):
-                self._is_denied_state, end = verb == "stopping", after
+                self._is_ended, end = verb == "stopping", after
             elif grammar.participle(word, _ATTEMPTS) or (
                 word in ("almost", "nearly", "about") and sentence.is_verb(after)
             ):
@@ -115,23 +111,15 @@ class Predicate:
 
     def _read_verb(self) -> None:
         reading, sentence = self.reading, self.reading.sentence
-        position = reading.position
-        while sentence[position].endswith("ly") and sentence.is_verb(position + 1) and not sentence.noun(position):
+        while sentence[reading.position].endswith("ly") and sentence.is_verb(reading.position + 1):
             if not self._read_complement():  # "slowly walking"
                 break
-            position = reading.position
+        position = reading.position
         word = sentence[position]
-        is_third_person = word.endswith("s") and word.isalpha() and word not in grammar.FUNCTION_WORDS | grammar.TIMES
-        is_unknown = (
-            is_third_person or sentence[position - 1] in ("to", *grammar.DO)
-        ) and word not in sentence.wordings.words
-        is_unknown = (
-            is_unknown
-            and word not in grammar.FUNCTION_WORDS
-            and not sentence.place(position)
-            and not looks.is_visible(word)
-        )
-        if not (sentence.is_verb(position) or is_unknown) or quantities.time_end(sentence, position) > position:
+        if (
+            not (sentence.is_verb(position) or self._may_be_verb(position))
+            or quantities.time_end(sentence, position) > position
+        ):
             return
         verb = Verb(self._verb_name(position), position, position + 1, grammar.is_past(word))
         if without := self._match():  # "left of a bus" has no verb, "left the yard" has
@@ -141,24 +129,37 @@ class Predicate:
         self.is_finite = self.is_finite or sentence.is_finite(position)
         self.verb, reading.position = verb, verb.end
 
+    def _may_be_verb(self, position: int) -> bool:
+        """For a word in no list: "a man waves", "did a man wave"."""
+        sentence, word = self.reading.sentence, self.reading.sentence[position]
+        is_listed = any(
+            word in known
+            for known in (grammar.FUNCTION_WORDS, grammar.VOCABULARY, quantities.VOCABULARY, sentence.wordings.words)
+        )
+        is_placed = word.endswith("s") or not {"to", "not", *grammar.DO}.isdisjoint(
+            (sentence[position - 1], sentence[0])
+        )
+        return (
+            is_placed and word.isalpha() and not is_listed and not word.endswith("ly") and not sentence.noun(position)
+        )
+
     def _verb_name(self, position: int) -> str:
         """A past form is a state in "a car stopped there" and "is parked", but an event in "which car stopped"."""
         sentence = self.reading.sentence
-        word, before = sentence[position], sentence.text(max(position - 2, 0), position).split() or [""]
+        word, before = sentence[position], (sentence[position - 2], sentence[position - 1])
         if word not in ("stopped", "parked"):
             return word if word in sentence.wordings.verbs else sentence.verb(position)
-        is_past = before[-1] in {*grammar.HAVE, *grammar.RELATIVES, "then", "just", "never"}
-        is_past |= word == "stopped" and (
-            self.reading.is_question or before[-1] in ("and", "suddenly") or before[0] in grammar.HAVE
-        )
-        return sentence.verb(position) if is_past and not grammar.BE.intersection(before) else word
+        is_event = before[1] in {*grammar.HAVE, *grammar.RELATIVES, "just"}
+        if word == "stopped":
+            is_event |= (
+                self.reading.is_question
+                or before[1] in ("and", "then", "never", "suddenly")
+                or before[0] in grammar.HAVE
+            )
+        return sentence.verb(position) if is_event and grammar.BE.isdisjoint(before) else word
 
     def _match(self) -> Match | None:
-        return self.matcher.best(self.reading.position, self.verb, self.subjects, self._partners(), self._is_used)
-
-    def _partners(self) -> Sequence[int]:
-        is_pair = len(self.subjects) == 2
-        return self.partners or (self.subjects[1:] if is_pair else ())
+        return self.matcher.best(self.reading.position, self.verb, self.subjects, self.fillers(), self.is_used)
 
     def _has_looks(self) -> bool:
         return looks.read_looks(self.reading.sentence, self.reading.position)[1] > self.reading.position
@@ -181,7 +182,7 @@ class Predicate:
         elif (
             looks_end > position
             and sentence[position] != ","
-            and not (match and match.pattern.has_own_verb and match.end >= looks_end)
+            and not (match and match.pattern.has_own_verb and match.end >= looks_end and sentence[position] != "with")
         ):
             if self.negation and not self.parts and self.verb.end == 0:
                 found, self.negation = replace(found, looks=found.not_looks, not_looks=found.looks), ""
@@ -225,58 +226,49 @@ class Predicate:
             reading.mentions.superlative = None
             reading.position = reading.leave(reading.position - 1, phrase.end)
         else:
-            self._add(Part(Pattern("", "", "", (), ""), (start, start), is_reference=True), [[phrase]])
+            self._add(Part(Pattern(""), (start, start), is_reference=True), [[phrase]])
 
     def _take_quantity(self, quantity: quantities.Quantity) -> None:
-        reading, span = self.reading, (self.reading.position, quantity.end)
+        reading, start = self.reading, self.reading.position
         reading.position = quantity.end
-        if quantity.measure == "seconds" and reading.sentence[quantity.end] not in (
-            "later",
-            "after",
-            "before",
-            "ago",
-            "earlier",
-        ):
-            self.seconds = _narrowed(self.seconds, quantity.range)
-        elif quantity.measure == "speed":
+        if quantity.measure == "speed":
             self.speed = _narrowed(self.speed, quantity.range)
-        elif quantity.measure == "seconds" or self._metres:
-            reading.leave(*span)
-        elif match := self.matcher.best(quantity.end, Verb("measuring"), self.subjects, self._partners(), False):
-            self._metres = (quantity.range, span)
-            self._take(match)
-        elif self.parts and self.parts[-1].others and not self.parts[-1].metres:  # "following a car at 10 m"
-            self.parts[-1].metres = quantity.range
-        else:
-            reading.leave(*span)
-
-    def _take(self, match: Match) -> None:
-        reading, pattern = self.reading, match.pattern
-        is_measure = pattern.verb == "measuring"
-        has_verb = pattern.has_own_verb and not is_measure
-        start = (
-            self.verb.start if (has_verb or pattern.verb) and reading.position == self.verb.end else reading.position
-        )
-        is_group = pattern.missing and reading.mentions.objects[self.subjects[0]].group and not self.partners
-        if any(
-            self.matcher.is_scenery(phrase) or (phrase.is_unknown and "PLACE" in pattern.tail)
-            for phrases in match.slots
-            for phrase in phrases
+        elif quantity.measure == "seconds":
+            if reading.sentence[quantity.end] in ("later", "after", "before", "ago", "earlier"):
+                reading.leave(start, quantity.end)
+            else:
+                self.seconds, self.duration = _narrowed(self.seconds, quantity.range), (start, quantity.end)
+        elif (match := self.matcher.best(quantity.end, MEASURING, self.subjects, self.fillers(), False)) and (
+            match.slots or match.pattern.missing
         ):
-            start = self._metres[1][0] if self._metres else start if has_verb else reading.position
-            reading.position = reading.leave(start, self._past_owners(match.end))
-            self.parts += [Part(pattern._replace(relation="", missing=""), (start, start), is_blank=True)] * has_verb
-            self._is_used |= has_verb and self.verb.name not in grammar.GO | grammar.STAY
-        elif is_group and reading.sentence.wordings.is_symmetric(pattern.relation):
-            reading.position = match.end if "together" in pattern.tail else reading.leave(reading.position, match.end)
+            reading.position = start
+            self._take(match, quantity.range)
+        elif self.parts and (self.parts[-1].others or self.parts[-1].pattern.missing) and not self.parts[-1].metres:
+            self.parts[-1].metres = quantity.range  # "following a car at 10 m"
         else:
-            self._is_used |= has_verb
-            part = Part(
-                pattern, (start, match.slots[0][0].start if match.slots and pattern.tail[-1].isupper() else match.end)
+            reading.leave(start, quantity.end)
+
+    def _take(self, match: Match, metres: Range | None = None) -> None:
+        reading, pattern = self.reading, match.pattern
+        has_verb = pattern.has_own_verb and not metres
+        start = (
+            self.verb.start if pattern.verb and not metres and reading.position == self.verb.end else reading.position
+        )
+        phrases = [phrase for phrases in match.slots for phrase in phrases]
+        if any(self.matcher.is_scenery(one) or (one.is_unknown and "PLACE" in pattern.tail) for one in phrases):
+            reading.position = reading.leave(start if has_verb else reading.position, self._past_owners(match.end))
+            self.is_blank |= has_verb
+            self.is_used |= has_verb and self.verb.name not in grammar.GO | grammar.STAY
+        elif self.is_about_members(pattern):
+            reading.position = (
+                match.end
+                if "together" in pattern.tail or "group" in pattern.tail
+                else reading.leave(reading.position, match.end)
             )
-            part.metres = self._metres[0] if self._metres else None
-            self._add(part, match.slots, match.end)
-        self._metres = None
+        else:
+            self.is_used |= has_verb
+            end = phrases[0].start if phrases and pattern.tail[-1] in SLOTS else match.end
+            self._add(Part(pattern, (start, end), metres=metres, is_denied=pattern.is_denied), match.slots, match.end)
 
     def _past_owners(self, end: int) -> int:
         """Takes in the rest of "the side of the road"."""
@@ -293,128 +285,73 @@ class Predicate:
                 continue
             numbers = self.reading.mentions.introduce(phrase, self.subjects, self.partners)
             part.others += numbers
-            part.is_denied |= phrase.is_negative
+            part.is_denied ^= phrase.is_negative
+            part.is_of_all |= phrase.is_universal
+            part.is_either |= self.reading.sentence[phrase.start - 1] in ("or", "nor")
             self.describe(part, phrase, numbers)
 
     def _read_unknown(self) -> bool:
         """Words that no wording has. False at the end of the predicate."""
         reading, sentence = self.reading, self.reading.sentence
         start = position = reading.position
-        word = sentence[start]
-        is_after_verb = self.verb.end == start and not self._is_used
-        is_purpose = word == "to" and sentence.is_verb(start + 1) and not sentence.wordings.begins(sentence[start + 1])
-        is_link = (
-            sentence.phrase(start, {*grammar.CONNECTIVES, *grammar.NEGATIONS})[0]
-            or word in grammar.AUXILIARIES | grammar.RELATIVES
-        )
-        phrase = self.matcher.noun_phrase(start)
-        is_object = phrase and is_after_verb and sentence.noun(phrase.end - 1)
-        if (
-            is_link
-            or is_purpose
-            or (
-                sentence.is_verb(start)
-                and word not in grammar.PREPOSITIONS
-                and word not in ("back", "left")
-                and not is_object
-            )
-        ):
+        is_after_verb = self.verb.end == start > 0 and not self.is_used
+        if self._ends_here(is_after_verb):
             return False
-        while sentence[position] in grammar.PREPOSITIONS or (
-            position > start and sentence[position] in ("back", "front")
-        ):
-            position += 1
-            reading.position = position
-            if (match := self._match()) and len(match.pattern.tail) > 2 - bool(match.pattern.verb):  # "up next to"
-                reading.position = self._extend_verb(start, position)
+        if (end := quantities.steps_end(sentence, start)) > start:
+            reading.position = reading.leave(start, end)
+            return True
+        # "diagonal to", "faster than"
+        is_lead_in = sentence[start + 1] in ("to", "of", "from", "than") and not (
+            sentence.noun(start) or sentence[start].endswith("ly")
+        )
+        while sentence[position] in grammar.PREPOSITIONS or (position == start and is_lead_in):
+            reading.position = position = position + 1
+            if (match := self._match()) and (match.pattern.verb or not self.matcher.is_governed(match)):
+                self._extend_verb(start, position)  # "out beside a van"
                 return True
-        position += sentence[position + 1] == "than" and 2  # "faster than"
         phrase = self.matcher.noun_phrase(position) if sentence[position] not in grammar.RELATIVES else None
-        if phrase is None or (phrase.is_unknown and not phrase.determiner) or self.matcher.is_scenery(phrase):
-            is_whole = phrase and (phrase.determiner or not phrase.is_unknown or position > start)
-            end = self._past_owners(phrase.end) if phrase and is_whole else max(position, start + 1)
-            if is_after_verb and position == start and phrase and phrase.determiner and not self._is_place(phrase):
-                self.verb = self.verb._replace(name="")  # "running a red light"
-            reading.position = self._extend_verb(start, end)
+        is_bare = phrase is not None and phrase.is_unknown and not phrase.determiner
+        if phrase is None or is_bare or self.matcher.is_scenery(phrase):
+            end = (
+                self._past_owners(phrase.end)
+                if phrase and (position > start or not is_bare)
+                else max(position, start + 1)
+            )
+            self._extend_verb(start, end)
         elif position == start and not is_after_verb:
             return False  # a new statement
         else:
             takes_verb = is_after_verb and (position == start or self.verb.name not in grammar.GO | grammar.STAY)
-            self._is_used |= takes_verb
+            self.is_used |= takes_verb
             self._add(
-                Part(Pattern("", "", "", (), ""), (self.verb.start if takes_verb else start, position)),
+                Part(Pattern(""), (self.verb.start if takes_verb else start, position)),
                 [self.matcher.noun_phrases(position)],
             )
         return True
 
-    def _is_place(self, phrase: NounPhrase) -> bool:
-        return bool(self.reading.sentence.noun(phrase.end - 1)) and self.verb.name in grammar.GO
+    def _ends_here(self, is_after_verb: bool) -> bool:
+        sentence, position = self.reading.sentence, self.reading.position
+        word, phrase = sentence[position], self.matcher.noun_phrase(position)
+        if sentence.phrase(position, _LINKS)[0]:
+            return True
+        if word == "to":  # "stops to look"
+            return not self.matcher.noun_phrase(position + 1) and sentence.is_verb(position + 1)
+        is_object = is_after_verb and phrase and sentence.noun(phrase.end - 1)
+        return sentence.is_verb(position) and word not in ("back", "left") and not is_object
 
-    def _extend_verb(self, start: int, end: int) -> int:
+    def _extend_verb(self, start: int, end: int) -> None:
         """Words after an unknown verb belong to it; others are unchecked."""
-        has_meaning = self.matcher.alone(self.verb, self.subjects, self._partners())
-        if (
-            self.verb.end == start
-            and not self._is_used
-            and not has_meaning
-            and not self.reading.sentence[start].endswith("ly")
+        has_meaning = (
+            self.matcher.alone(self.verb, self.subjects, self.fillers())
+            or self.verb.name in grammar.PLAIN_GO | grammar.PLAIN_STAY
+        )
+        if self.verb.end == start > 0 and not (
+            self.is_used or has_meaning or self.reading.sentence[start].endswith("ly")
         ):
-            self.verb = self.verb._replace(end=end)
-            return end
-        return self.reading.leave(start, end)
-
-    def _condition(self) -> tuple[Condition | None, bool]:
-        """The condition, and whether it is all that the verb and its objects say."""
-        wordings = self.reading.sentence.wordings
-        is_exact = not any(part.is_blank for part in self.parts)
-        parts = [part for part in self.parts if not part.is_blank]
-        if len(parts) > 1 or (parts and self.verb.name and self.verb.name not in grammar.PLAIN_STAY):
-            parts = [part for part in parts if part.pattern.relation != IN_VIEW] or parts[: self._is_used]
-        if self.verb.end > self.verb.start and not self._is_used:
-            parts = [*self._verb_parts(parts), *parts]
-        is_lasting = lambda part: not wordings.is_momentary(part.pattern.relation)  # noqa: E731
-        if self.seconds and parts and parts[0].pattern.relation == "stopping":
-            parts[0].pattern = parts[0].pattern._replace(relation="standing")  # "stops for 10 seconds"
-        elif self.seconds and not any(map(is_lasting, parts)):
-            relation = "standing" if self.verb.name == "stopping" else IN_VIEW
-            parts.append(Part(Pattern(relation, "", "", (), ""), (0, 0)))
-        if self.speed:
-            parts.append(Part(Pattern(SPEED, "", "", (), ""), (0, 0), speed=self.speed))
-        for part in parts:
-            part.seconds = self.seconds if is_lasting(part) and not part.is_reference else None
-            is_exact &= bool(part.pattern.relation) and not part.pattern.is_implied
-        named = [number for part in parts for number in part.others][:1]
-        conditions = [clauses_for(self.reading, part, self.subjects, self.partners, named) for part in parts]
-        is_sequence = (
-            len(parts) > 1 and parts[0].pattern.relation == "stopping" and parts[1].pattern.relation in AT_REST
-        )
-        condition = (
-            join("then", [conditions[0], join("while", conditions[1:])]) if is_sequence else join("while", conditions)
-        )
-        for how, later in (pair for part in parts for pair in part.later):
-            condition = join(how, [condition, later])
-        return condition, is_exact
-
-    def _verb_parts(self, others: Sequence[Part]) -> list[Part]:
-        verb = self.verb
-        is_said = any(part.pattern.verb == "GO" for part in others) or self.speed
-        if (verb.name in grammar.PLAIN_GO and is_said) or (
-            verb.name in grammar.PLAIN_STAY and (others or (self.reading.mentions.unchecked and not self.seconds))
-        ):
-            return []
-        patterns = self.matcher.alone(verb, self.subjects, self._partners()) if verb.name else []
-        if any(part.is_blank for part in self.parts):  # "crossing the road" only says that it moves
-            patterns = [Pattern("moving", "", "", (), "")] if verb.name in grammar.PLAIN_GO else patterns
-        elif others and verb.name in grammar.PLAIN_GO - {"leaving", "entering", "exiting"}:
-            patterns = [Pattern("moving", "", "", (), "")]
-        is_mutual = (
-            patterns and patterns[0].missing and self.reading.sentence.wordings.is_symmetric(patterns[0].relation)
-        )
-        if is_mutual and self.reading.mentions.objects[self.subjects[0]].group and not self.partners:
-            self.reading.leave(verb.start, verb.end)  # "a crowd gathering"
-            return []
-        patterns.sort(key=lambda pattern: not self.reading.sentence.wordings.is_momentary(pattern.relation))
-        return [Part(pattern, (verb.start, verb.end)) for pattern in patterns or [Pattern("", "", "", (), "")]]
+            self.verb = self.verb._replace(name="", end=end)
+        else:
+            self.reading.leave(start, end)
+        self.reading.position = end
 
 
 def _narrowed(old: Range | None, new: Range) -> Range:

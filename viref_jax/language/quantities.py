@@ -141,6 +141,15 @@ def time_end(sentence: Sentence, start: int) -> int:
         position += 1
 
 
+def steps_end(sentence: Sentence, start: int) -> int:
+    """The end of a distance without a unit, as in "3 cars behind" and "a few spaces from"; else `start`."""
+    end = number[1] if (number := read_number(sentence, start)) else sentence.phrase(start, grammar.VAGUE_COUNTS)[1]
+    is_step = sentence[end].removesuffix("s") in ("car", "vehicle", "space", "place", "step", "lane", "slot")
+    return (
+        end + 1 if end > start and is_step and sentence[end + 1] in ("behind", "ahead", "away", "in", "from") else start
+    )
+
+
 def say_range(measure: Measure, bounds: Range) -> str:
     """In the unit that needs the fewest digits."""
     finite = [bound for bound in bounds if 0 < bound < math.inf] or [0]

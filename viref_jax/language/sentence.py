@@ -125,7 +125,9 @@ class Sentence:
             # "Did the bus stop?" is about a bus.
             is_subject = self.verb(start + 1) and not any(map(self._names_object, range(start)))
             is_verb = is_subject or (self.verb(start + 1) and text.endswith("s"))
-            if text in ("pedestrian crossing", "zebra crossing") and self[start - 1] in ("the", "at", "on"):
+            if text in ("pedestrian crossing", "zebra crossing") and (
+                self[start - 1] in ("the", *grammar.PREPOSITIONS) or self[start - 2] in ("at", "on", "through")
+            ):
                 self._join(start, start + 2, "crosswalk")
             elif lexicon.singular(text) in lexicon.NOUNS and not (is_verb and self.noun(start)):
                 self._join(start, start + 2, text)

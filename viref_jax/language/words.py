@@ -11,7 +11,7 @@ MAX_WORDS = 100
 
 _TOKEN = re.compile(
     r"""(?P<auxiliary>is|are|was|were|do|does|did|has|have|had|ca|can|wo|could|would|ai)(?:n['\u2019]?t|(?<=can)not)\b
-    | (?<=\w)['\u2019](?:s|re|ve)\b
+    | (?<=\w)['\u2019](?:s|re|ve|m|d|ll)\b
     | km/hr?\b | m/s\b
     | \d+(?::\d\d)+
     | \d*\.\d+ | \d{1,3}(?:,\d{3})+\b
@@ -20,7 +20,18 @@ _TOKEN = re.compile(
     | [<>]=? | [&#()] | [,;](?:\s*[,;])*""",
     re.IGNORECASE | re.VERBOSE,
 )
-_SYMBOLS = {"&": "and", ";": ",", "'re": "are", "'ve": "have", "ca": "can", "wo": "will", "ai": "is"}
+_SYMBOLS = {
+    "&": "and",
+    ";": ",",
+    "'re": "are",
+    "'ve": "have",
+    "'m": "am",
+    "'d": "would",
+    "'ll": "will",
+    "ca": "can",
+    "wo": "will",
+    "ai": "is",
+}
 _CONTRACTING = frozenset({"who", "what", "that", "there", "he", "she", "it", "where", "when"})
 
 

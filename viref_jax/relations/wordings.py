@@ -7,7 +7,7 @@ import functools
 from collections.abc import Sequence
 from dataclasses import replace
 
-from viref_jax.language import parser, realiser
+from viref_jax.language import naming, parser, realiser
 from viref_jax.language.patterns import Wording, Wordings
 from viref_jax.language.query import Clause, Object, Query
 from viref_jax.relations.table import RELATIONS
@@ -15,11 +15,13 @@ from viref_jax.relations.table import RELATIONS
 _VIEW = "the (frame|picture|image|screen|scene|view|video|footage|clip|shot|camera view|field of view)"
 
 
-def _said(says: str, patterns: str, converse: str = "", implied_by: str = "", **traits: str | bool) -> Wording:
+def _said(
+    says: str, patterns: str, converse: str = "", implied_by: str = "", denied_by: str = "", **traits: str | bool
+) -> Wording:
     """Patterns are separated by semicolons."""
     lists = (
         [" ".join(pattern.split()) for pattern in text.split(";") if pattern.strip()]
-        for text in (patterns, converse, implied_by)
+        for text in (patterns, converse, implied_by, denied_by)
     )
     return Wording(says, *lists, **traits)  # type: ignore[arg-type]
 
@@ -28,14 +30,15 @@ WORDINGS = {
     # One object
     "in view": _said(
         "in view",
-        f"(in|on) {_VIEW}; in sight; on camera; visible; present; (staying|remaining|spending) [around]",
+        f"(in|on) {_VIEW}; in sight; on camera; visible; present; (staying|remaining|spending|doing) [around]",
     ),
     "moving": _said(
         "moving",
         "(moving|going|travelling|heading|coming|proceeding|advancing|continuing|rolling|passing)"
         " [along|by|past|around|about|through];"
         "GO (along|by|past|around|about); in motion; on the move",
-        implied_by="crossing; (reversing|backing) [up|out|in]; skating; skateboarding; flying; sailing;"
+        implied_by="crossing; (reversing|backing) [up|out|in]; (slowing|braking) [down]; (accelerating|decelerating);"
+        "speeding up; skating; skateboarding; flying; sailing;"
         "GO (forward|forwards|backward|backwards)",
         adjective="moving",
     ),
@@ -51,7 +54,7 @@ WORDINGS = {
     "waiting": _said("waiting", "waiting [around]", implied_by="(queuing|queueing) [up]", adjective="waiting"),
     "loitering": _said(
         "loitering",
-        "(loitering|lingering|lurking) [around|about]; (hanging|milling) (around|about|out)",
+        "(loitering|lingering|lurking) [around|about]; PERSON (hanging|milling) [around|about|out]",
         adjective="loitering",
     ),
     "walking": _said(
@@ -149,7 +152,7 @@ WORDINGS = {
     ),
     "alone": _said(
         "alone",
-        "[all] alone; lone; solitary; solo; isolated; unaccompanied; unattended;"
+        "[all] alone; left (alone|unattended); lone; solitary; solo; isolated; unaccompanied; unattended;"
         "by (himself|herself|itself|themselves|themself);"
         "on (his|her|its|their) own",
         adjective="lone",
@@ -158,8 +161,8 @@ WORDINGS = {
     "near": _said(
         "near X",
         "(near|nearby|close by) [[to] (X|PLACE)]; close to (X|PLACE); close together;"
-        "(by|at|around|outside|beside|next to) PLACE;"
-        "(by|at|around|with) X; STAY (by|at|around) (X|PLACE); in [close] proximity (to|of) (X|PLACE);"
+        "(by|at|around|beside|next to) PLACE;"
+        "(by|at|around|with) X; STAY (by|at|around) (X|PLACE); in a [close] proximity (to|of) (X|PLACE);"
         "in the vicinity of (X|PLACE);"
         "not far from (X|PLACE); STAY close; measuring (of|from|to|away from) (X|PLACE);"
         "measuring (apart|away) [from X]; around [X]",
@@ -168,30 +171,33 @@ WORDINGS = {
         "(getting|climbing) (on|onto|off) BIKE; (hugging|kissing|greeting|fighting) [[with] X];"
         "shaking hands [with X]; having a (conversation|chat) [with X];"
         "(crashing|bumping|colliding|smashing) [(into|with) X];"
-        "(hitting|touching|striking|attacking|punching|kicking|loading|unloading) X; leaning (on|against|into) X;"
+        "(crushing|ramming|hitting|touching|striking|attacking|punching|kicking|loading|unloading) X;"
+        "leaning (on|against|into) X;"
         "breaking into X",
     ),
     "next to": _said(
         "next to X",
-        "[right] (next to|beside|besides|alongside|along side|adjacent to) X; (alongside|adjacent|beside) [of X];"
-        "(at|on|by|to) the side of X;"
+        "[right] (next (to|of)|beside|besides|alongside|along side|adjacent to) X; (alongside|adjacent|beside) [of X];"
+        "[at|on|by|to] [the] side of X; aside [of] X;"
         "STAY (side by side|abreast) [(with|to|of) X]; parked together [with X]",
         implied_by="STAY parallel to X",
     ),
     "far from": _said(
         "far from X",
-        "far [away|apart] [from X]; (away|distant) from X; STAY (away|apart) from X; a long way [away] from X;"
+        "far [away|apart] [from (X|PLACE)]; (away|distant) from X; STAY (away|apart) from X;"
+        "(further|farther) [away] from X; a long way [away] from X;"
         "nowhere near X; at a distance from X",
     ),
-    "left of": _said("to the left of X", "[(to|on|at) the] left [hand] [side] (of|to) X"),
-    "right of": _said("to the right of X", "[(to|on|at) the] right [hand] [side] (of|to) X"),
+    "left of": _said("to the left of X", "[(to|on|at) the] left [hand] [side] of X; left to X"),
+    "right of": _said("to the right of X", "[(to|on|at) the] right [hand] [side] of X; right to X"),
     "in front of": _said(
         "in front of X",
-        "[right|far] (in front|ahead) [of X]; (in|at|on) the front of X; in front X; (GO|STAY) before X",
+        "[right|far] (in front|ahead) [of X]; (in|at|on) the front of X; (in front|ahead) X; (GO|STAY) before X",
     ),
     "behind": _said(
         "behind X",
-        "[right|far|close|closely] behind [[of] X]; (in|at|on) the (back|rear) of X; (parked|stopped) after X",
+        "[right|far|close|closely] behind [[of] X]; (in|at|on) the (back|rear) of X; (parked|stopped) after X;"
+        "STAY back of X",
     ),
     "between": _said("between X and X", "[in] between X; in the middle of X"),
     # How two move
@@ -210,7 +216,7 @@ WORDINGS = {
     "side by side": _said(
         "side by side with X",
         "[GO] (side by side|abreast|shoulder to shoulder) [(with|to|of) X];"
-        "GO (beside|besides|alongside|along side|parallel to) MOVER",
+        "GO (beside|besides|alongside|along side|along|parallel to) MOVER",
     ),
     "together": _said(
         "together with X",
@@ -224,7 +230,8 @@ WORDINGS = {
     ),
     "opposite direction": _said(
         "going in the opposite direction to X",
-        "[GO] [in|on|at|to] the (opposite|opposing|other) (direction|directions|way|ways) [(to|of|from|as|with|than) X];"
+        "[GO] [in|on|at|to] the (opposite|opposing|other) (direction|directions|way|ways)"
+        " [(to|of|from|as|with|than) X];"
         "GO (opposite [to|of]|against) MOVER; VEHICLE (meeting|crossing with) VEHICLE",
     ),
     "approaching": _said(
@@ -246,7 +253,7 @@ WORDINGS = {
     ),
     "passing": _said(
         "passing X",
-        "(passing|bypassing) [by] [X|PLACE];"
+        "(passing|bypassing) [by] [X|PLACE]; passing in front of X;"
         "passing (beside|near|near to|next to|close to|close by|alongside) (X|PLACE);"
         "GO [right|straight] (past|by) (X|PLACE);"
         "GO (past|by) [X]; past (X|PLACE)",
@@ -302,7 +309,7 @@ WORDINGS = {
         "(alighting|disembarking|emerging|dismounting) [from CAR]",
         converse="CAR (dropping|letting) ((off|out) PERSON|PERSON (off|out))",
     ),
-    "waiting at": _said("waiting at X", "PERSON waiting (at|by|beside|next to) VEHICLE"),
+    "waiting at": _said("waiting at X", "waiting at (X|PLACE); PERSON waiting (by|beside|next to) VEHICLE"),
     "pulling in beside": _said(
         "pulling in beside X", "(pulling (in|up)|drawing up|parking) (beside|next to|alongside) X"
     ),
@@ -316,11 +323,13 @@ WORDINGS = {
     ),
     "carrying": _said(
         "carrying X",
-        "(carrying|holding|pushing|pulling|dragging|wheeling|hauling|lugging) LOAD; carrying [LOAD]",
+        "(carrying|holding|pushing|pulling|dragging|wheeling|hauling|lugging|transporting) LOAD; carrying [LOAD]",
         passive="carried by X",
     ),
     # With a place
-    "inside": _said("inside X", "(in|inside|inside of|within|on) PLACE"),
+    "inside": _said(
+        "inside X", "(in|inside|inside of|within|on) PLACE", denied_by="outside [of] PLACE; STAY (out of|off) PLACE"
+    ),
     "entering": _said(
         "entering X",
         "entering [into] PLACE; (into|onto|in to) PLACE; GO inside PLACE; arriving (in|at) PLACE",
@@ -363,4 +372,4 @@ def say_clause(query: Query, clause: Clause) -> str:
 
 
 def say_object(one: Object) -> str:
-    return realiser.object_of(one)
+    return naming.object_of(one)
