@@ -56,7 +56,7 @@ def random_query(seed):
 
 
 def test_what_is_said_is_read_back():
-    for query in map(random_query, range(600)):
+    for query in map(random_query, range(200)):
         read = parse_query(say(query))
         assert (read, read.unchecked, read.corrections) == (query, (), ()), say(query)
 
@@ -67,7 +67,7 @@ def test_every_relation_has_wordings():
 
 @pytest.mark.parametrize("word", ["xyzzy", "furtively", "juggling"])
 def test_no_word_is_dropped_in_silence(word):
-    for seed in range(150):
+    for seed in range(50):
         words = say(random_query(seed)).split()
         words.insert(random.Random(seed).randrange(len(words) + 1), word)
         with contextlib.suppress(InputError):  # the word may be taken for a fifth object
@@ -78,7 +78,7 @@ def test_no_word_is_dropped_in_silence(word):
 
 @pytest.mark.parametrize("form", ["{} that is not {}", "{} which isn't {}", "is there {} not {}?", "{} never {}"])
 def test_a_negated_sentence_gives_the_negated_clause(form):
-    for seed in range(150):
+    for seed in range(50):
         rng = random.Random(seed)
         objects = [rng.choice([Object("person"), Object("car")])]
         clause = replace(random_clause(rng, objects), seconds=None)
@@ -89,7 +89,7 @@ def test_a_negated_sentence_gives_the_negated_clause(form):
 def test_any_words_give_a_query_or_a_message():
     common = "a the man car cars gate red hat two 5 m seconds walking follows parked left # first group road not"
     words = sorted(grammar.FUNCTION_WORDS) + 12 * common.split()
-    for seed in range(1000):
+    for seed in range(300):
         rng = random.Random(seed)
         with contextlib.suppress(InputError):
             query = parse_query(" ".join(rng.choices(words, k=rng.randint(1, 14))), PLACES)

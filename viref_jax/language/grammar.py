@@ -45,7 +45,8 @@ FILLERS = terms(
     simultaneously at_the_same_time at_once too"""
 )
 NEGATIONS = table(
-    now="not neither no_longer instead_of rather_than except except_when except_for excluding other_than unless",
+    now="""not not_yet neither no_longer instead_of rather_than except except_when except_for excluding other_than
+    unless""",
     ever="never at_no_time at_no_point without failing_to fails_to fail_to failed_to",
     unsure="rarely seldom hardly scarcely avoiding avoids avoid avoided refusing_to refuses_to refused_to unable_to",
 )

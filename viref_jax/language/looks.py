@@ -65,7 +65,7 @@ def read_looks(sentence: Sentence, start: int, may_be_bare: bool = False) -> tup
         is_continued = bool(tie) and not phrase and verb == position  # "in a coat and a hat", "but not a hat"
         is_bare = not phrase and not is_continued and (after > position or may_be_bare)
         is_denied = (after > verb) != (phrase == "without") or (is_continued and denied and link != "but")
-        if sentence[first] == "no":
+        if sentence[first] in ("no", "neither"):
             first, is_denied = first + 1, True
         elif is_continued and after == verb and link == "and" and "no" in sentence.text(start, end).split():
             is_denied = False  # "with no hat and a bag"

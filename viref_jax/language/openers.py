@@ -23,6 +23,8 @@ def read_openers(reading: Reading, matcher: Matcher) -> bool:
             if phrase.object.noun == "object" and sentence[start] == "who":  # "who is the fastest"
                 phrase.object = replace(phrase.object, noun="person")
             opener = start + 2
+        if sentence[start] == "first" and sentence[start + 1] in ("a", "an", "the", ",", "someone"):
+            opener = start + 1  # "first a car stops, then"
         end = max(counting, opener, unanswered)
         is_noun = sentence.noun(start) and sentence[end] not in ("of", "where", "when", "in")
         if end in (start, len(sentence)) or is_noun:
@@ -34,8 +36,7 @@ def read_openers(reading: Reading, matcher: Matcher) -> bool:
 
 def move_fronted_part(sentence: Sentence) -> None:
     """Turns "After A, B" into "A then B", and "At the gate, B" or "After stopping, B" into "B at the gate"."""
-    if sentence[0] in grammar.PREPOSITIONS - {"in", "at"} and sentence[1] in ("whom", "which", "what"):
-        sentence.words = [*sentence.words[1:], sentence.words[0]]  # "by whom is she followed"
+    _strand_preposition(sentence)
     comma = next((position for position in range(len(sentence)) if sentence[position] == ","), 0)
     words, end = sentence.phrase(0, grammar.CONNECTIVES)
     if not comma or not (words or sentence[0] in grammar.PREPOSITIONS):
@@ -47,3 +48,18 @@ def move_fronted_part(sentence: Sentence) -> None:
         sentence.words = [*front[end:], Word(link, *sentence.words[comma][1:]), *rest]
     elif rest:
         sentence.words = [*rest, *front]
+
+
+def _strand_preposition(sentence: Sentence) -> None:
+    """Turns "with whom she is walking" into "whom she is walking with"."""
+    opens_clause = {*grammar.DETERMINERS, *grammar.AUXILIARIES, *grammar.PRONOUNS, *grammar.SOMEONE}
+    for pronoun in range(1, len(sentence)):
+        start = end = pronoun
+        while sentence[start - 1] in grammar.PREPOSITIONS:
+            start -= 1
+        is_clause = sentence[pronoun + 1] in opens_clause or (start == 0 and sentence.noun(pronoun + 1))
+        if start < pronoun and sentence[pronoun] in ("whom", "which", "what") and is_clause and sentence[start] != "in":
+            while sentence[end] not in ("", *grammar.CONNECTIVES):
+                end += 1
+            sentence.words[start:end] = [*sentence.words[pronoun:end], *sentence.words[start:pronoun]]
+            return

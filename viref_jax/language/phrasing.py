@@ -17,6 +17,7 @@ _AFTER_VERB = {
     "approaching": "towards X",
     "passing": "past X",
     "slow": "slowly",
+    "leaving": "away",
     "going left": "to the left",
     "going right": "to the right",
 }
@@ -65,11 +66,13 @@ class Phrasing:
         durations = {clause.seconds for clause in own if not self.wordings.is_momentary(clause.relation)}
         if own[-1] is not part or len(durations) > 1 or (part.seconds and first.relation == "stopping"):
             return False
+        if own[-2].relation == "leaving" and len(own) > 2:
+            return False
         if {"", IN_VIEW} & {first.relation, part.relation} or (first.relation, part.relation) in _FUSED:
             return False
         says = self._says(part)
         if says.startswith(("going ", "moving ")) or part.relation in _AFTER_VERB:
-            return first.relation in _GOING and not (part.relation == "approaching" and len(clauses) > 1)
+            return first.relation in _GOING and not (part.relation in ("approaching", "leaving") and len(clauses) > 1)
         return len(first.objects) == 1 and not says.split()[0].endswith(("ing", "ed"))
 
     def predicate(self, clauses: Sequence[Clause], is_passive: bool = False, pronoun: int | None = None) -> str:

@@ -92,7 +92,7 @@ class Predicate(Draft):
                 and self._is_auxiliary(verb, after)
             ):
                 self._is_ended, end = verb == "stopping", after
-            elif grammar.participle(word, _ATTEMPTS) or (
+            elif (grammar.participle(word, _ATTEMPTS) and after > position + 1) or (
                 word in ("almost", "nearly", "about") and sentence.is_verb(after)
             ):
                 end = reading.leave(position, after)
@@ -196,6 +196,14 @@ class Predicate(Draft):
         ):
             reading.position = mentions.rank(ranked, self.subjects, bool(self.negation))
             self._read_reference(sentence[ranked])
+        elif (
+            sentence[position] in ("to", "from")
+            and mentions.superlative in ("nearest", "farthest")
+            and self.verb.end == 0
+            and not self.parts
+            and self.matcher.noun_phrase(position + 1)
+        ):
+            self._read_reference(mentions.superlative)  # "the closest car to the gate"
         elif match:
             self._take(match)
         elif (end := sentence.phrase(position, grammar.FILLERS)[1]) > position and not sentence.phrase(
@@ -223,7 +231,7 @@ class Predicate(Draft):
         if sentence[phrase.end - 1] in ("camera", "us"):
             reading.position = phrase.end
         elif self.matcher.is_scenery(phrase) or not reading.mentions.superlative:
-            reading.mentions.superlative = None
+            reading.mentions.superlative = None  # it would be measured from the camera
             reading.position = reading.leave(reading.position - 1, phrase.end)
         else:
             self._add(Part(Pattern(""), (start, start), is_reference=True), [[phrase]])

@@ -104,14 +104,23 @@ class _Writer(Phrasing):
         is_bracketed = bool(outer) and len(units) > 1 and PRECEDENCE.index(how) <= PRECEDENCE.index(outer)
         subject = self.subject
         text = self._unit(units[0], how, is_first and not is_bracketed)
+        # Elsewhere, a momentary relative clause would change how the words before it are joined.
+        is_simple = (
+            len(units) == 2 and isinstance(units[0], list) and not is_momentary(Join("while", units[0]), self.wordings)
+        )
         for before, unit in pairwise(units):
-            if not outer and how == "while" and unit is units[-1] and (relative := self._relative(unit, text)):
+            if (
+                not outer
+                and how == "while"
+                and unit is units[-1]
+                and (relative := self._relative(unit, text, is_simple))
+            ):
                 text += relative
             else:
                 last_subject, words = self.subject, self._unit(unit, how)
-                text += (
-                    " and " if self.subject == last_subject and self._is_and(how, before, unit) else _LINKS[how]
-                ) + words
+                link = " and " if self.subject == last_subject else ", and " if how == "and" else " while "
+                link = " but " if link == " and " and isinstance(before, Not) and not isinstance(unit, Not) else link
+                text += (link if self._is_and(how, before, unit) else _LINKS[how]) + words
         self.subject = subject if is_bracketed else self.subject
         return f"({text})" if is_bracketed else text
 
@@ -141,9 +150,9 @@ class _Writer(Phrasing):
             seen.update(objects)
         return units
 
-    def _relative(self, unit: Unit, text: str) -> str:
+    def _relative(self, unit: Unit, text: str, may_be_momentary: bool) -> str:
         """As in "who is passing a van", if the text has just ended on the unit's subject."""
-        if not isinstance(unit, list) or any(is_momentary(clause, self.wordings) for clause in unit):
+        if not isinstance(unit, list) or (not may_be_momentary and is_momentary(Join("while", unit), self.wordings)):
             return ""
         number = unit[0].objects[0]
         one = self.objects[number]
@@ -182,7 +191,7 @@ class _Writer(Phrasing):
         is_any = bool(negation) and subject not in self.named
         name = self.mention(subject, "no" if is_any else "")
         negation = {"not ": "", "never ": "ever "}[negation] if is_any else negation
-        if is_aimed_back and (is_any or not negation):
+        if is_aimed_back and is_first and (is_any or not negation):
             return f"with {name} {negation}{self.predicate([first], pronoun=self.subject)}"
         self.subject = subject
         predicate = self.predicate([clause for clause in clauses if clause not in adjectives])

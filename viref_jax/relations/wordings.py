@@ -174,6 +174,7 @@ WORDINGS = {
         "(crushing|ramming|hitting|touching|striking|attacking|punching|kicking|loading|unloading) X;"
         "leaning (on|against|into) X;"
         "breaking into X",
+        denied_by="without X",
     ),
     "next to": _said(
         "next to X",
@@ -293,7 +294,9 @@ WORDINGS = {
         "(stopping|waiting) to letting X (passing|crossing|going) [by|past];"
         "letting X (passing|crossing|going) [by|past]",
     ),
-    "stopping behind": _said("stopping behind X", "(stopping|halting|pulling up|coming to a stop) [right] behind X"),
+    "stopping behind": _said(
+        "stopping behind X", "(stopping|halting|pulling up|coming to a (stop|halt)) [right] behind X"
+    ),
     # People and vehicles
     "getting in": _said(
         "getting into X",
@@ -332,15 +335,19 @@ WORDINGS = {
     ),
     "entering": _said(
         "entering X",
-        "entering [into] PLACE; (into|onto|in to) PLACE; GO inside PLACE; arriving (in|at) PLACE",
+        "entering [into] PLACE; (into|onto|in to) PLACE; GO inside PLACE; GO back (in|into) PLACE;"
+        "arriving (in|at) PLACE",
         momentary=True,
     ),
     "exiting": _said(
-        "exiting X", "(exiting|leaving|departing) [from] PLACE; GO (out of|out from|off) PLACE", momentary=True
+        "exiting X",
+        "(exiting|leaving|departing) [from] PLACE; GO (out from|off) PLACE; [GO] out of PLACE",
+        momentary=True,
     ),
     "crossing": _said(
         "crossing X",
-        "(crossing|traversing) [over] PLACE; (GO|cutting) (across|over|through) PLACE; (through|via) PLACE",
+        "(crossing|traversing) [over] PLACE; (GO|cutting) (across|over|through) PLACE; (through|via) PLACE;"
+        "GO in and out of PLACE",
         momentary=True,
     ),
 }
