@@ -23,4 +23,5 @@ def check(function):
 def install():
     """Applies to the modules imported from now on."""
     names = {part.name for part in pkgutil.iter_modules(viref_jax.__path__)} - UNCHECKED
+    names = names - {"language"} | {"language.vocabulary"}  # the parser has no arrays, and makes very many calls
     install_import_hook([f"viref_jax.{name}" for name in names], f"{__name__}.check")
