@@ -1,152 +1,131 @@
-"""Times searches of an index, and checks that the shortlist finds what scoring every pair finds.
+"""Times indexing, searching and describing through the public API, here and in another checkout, turn by turn.
 
-    python -m tools.benchmarks.search --data DATA [--pets PETS09] [--only speed|recall] [--model DIR] [--json]
+    python -m tools.benchmarks.search [--data DATA] [--only NAME ...] [--against CHECKOUT] [--keep DIR]
 
-DATA is the unpacked benchmark. PETS09 holds gt.txt and vtest.avi; with it, whole processes are timed too.
+DATA is the unpacked benchmark. The crowd and the ten hours are made up, and need no data.
 """
 
 import argparse
 import json
 import os
+import resource
 import subprocess
 import sys
 import tempfile
 import time
-import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
+from statistics import median
 from typing import Any
 
-import numpy as np
+SENTENCES = (
+    "a person walking behind a parked car",
+    "a person following another person",
+    "a car driving past a parked car",
+    "a car parked next to another car",
+    "a person getting into a vehicle",
+    "two people walking together",
+    "a person walking in the opposite direction of another person",
+    "a car turning left",
+    "a person standing near a car",
+)
+FOUR_OBJECTS = (
+    "a person following a person who is passing a car that is near another car",
+    "a person walking next to a person while a car is passing another car",
+    "a person between two people who is near a car",
+)
+_CROWDS = {"crowd": (200, 60, 60), "ten-hours": (20, 36_000, 20)}  # in view, seconds, and seconds that each stays
 
-import viref_jax
-from viref_jax.data.expressions import read_expressions
-from viref_jax.features.streams import Features
-from viref_jax.index.catalogue import Catalogue
-from viref_jax.index.columns import map_catalogue, write_catalogue
-from viref_jax.index.reader import Index
-from viref_jax.inference.scorer import Scorer, words_of
-from viref_jax.models.folder import SHIPPED, Model, load_model
-from viref_jax.runtime.allocator import reuse_freed_memory
-from viref_jax.search.engine import search_catalogue
 
-TOP = 10
-
-
-def timed(job: Callable[..., Any], *arguments: Any, **options: Any) -> tuple[Any, float]:
+def timed(job: Callable[..., Any], *arguments: Any, **options: Any) -> float:
     start = time.perf_counter()
-    return job(*arguments, **options), time.perf_counter() - start
+    job(*arguments, **options)
+    return time.perf_counter() - start
 
 
-def score_all(model: Model, catalogue: Catalogue, sentence: str) -> int:
-    """What a search without bounds or estimates does, given the windows. Returns the number of pairs."""
-    pairs = np.flatnonzero(np.not_equal(*catalogue.candidates.pairs.T))
-    windows, _ = catalogue.windows(pairs)
-    return Scorer(model, Features(catalogue.trajectories)).score([sentence], windows).pair_joint().size
+def measure(job: str, tracks: str, index: str, options: dict[str, Any]) -> dict[str, float]:
+    """Runs in a process of its own, on whichever checkout is first on its path."""
+    import viref_jax
+
+    viref = viref_jax.load()
+    if job == "index":
+        return {"indexing, s": timed(viref.index, tracks, index, **options)}
+    sentences = FOUR_OBJECTS if job == "four objects" else SENTENCES
+    for sentence in sentences:
+        viref.search(sentence, index)
+    seconds = [timed(viref.search, sentence, index) for sentence in sentences]
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    figures = {f"{job}, median s": median(seconds), f"{job}, slowest s": max(seconds), f"{job}, peak MB": peak}
+    if job == "search":
+        videos = json.loads(next(Path(index).glob("*/catalogue.json")).read_text())["videos"]
+        ids, name = max(((video["ids"], video["facts"][0]) for video in videos), key=lambda video: len(video[0]))
+        described = [timed(viref.describe, index, id_, name=name) for id_ in (ids[0], *ids[:: len(ids) // 5])]
+        figures["describe in the most crowded video, median s"] = median(described[1:])
+    return figures
 
 
-def search(model: Model, catalogue: Catalogue, sentences: list[str]) -> dict[str, Any]:
-    """The time of a warm search, and the most memory that NumPy and Python held for one search."""
-    search_catalogue(model, sentences[0], catalogue, TOP, exact=False)
-    seconds = [timed(search_catalogue, model, sentence, catalogue, TOP, exact=False)[1] for sentence in sentences]
-    tracemalloc.start()
-    search_catalogue(model, sentences[0], catalogue, TOP, exact=False)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return {
-        "median_s": float(np.median(seconds)),
-        "slowest_s": max(seconds),
-        "peak_mb": peak / 1e6,
-        "mapped_mb": sum(column.nbytes for column in catalogue.columns.values()) / 1e6,
-    }
+def in_checkout(checkout: Path, *words: object) -> str:
+    environment = os.environ | {"PYTHONPATH": str(checkout), "PYTHONDONTWRITEBYTECODE": ""}
+    command = [sys.executable, *map(str, words)]
+    return subprocess.run(command, env=environment, cwd=checkout, check=True, capture_output=True, text=True).stdout
 
 
-def model_of(index: Index) -> Model:
-    return index.model() or load_model()
-
-
-def speed(index: Index, sentences: list[str], scratch: Path) -> dict[str, Any]:
-    model, catalogue = model_of(index), index.catalogue
-    short = search(model, catalogue, sentences)
-    typical = sorted(sentences, key=lambda sentence: len(words_of(model, sentence)))[len(sentences) // 2]
-    pairs, every = timed(score_all, model, catalogue, typical)
-    write_catalogue(scratch / "tenfold", [catalogue] * 10)
-    return {
-        "pairs": pairs,
-        "score_all_s": every,
-        "shortlist": short | {"speed_up": every / short["median_s"]},
-        "ten_copies": search(model, map_catalogue(scratch / "tenfold", None, {}), sentences),
-    }
-
-
-def recall(index: Index, sentences: list[str]) -> dict[str, float]:
-    def top(sentence: str, exact: bool) -> set[tuple]:
-        return {
-            match[:3]
-            for match in search_catalogue(model_of(index), sentence, index.catalogue, TOP, exact=exact).matches
-        }
-
-    shares = [len(top(sentence, False) & top(sentence, True)) / TOP for sentence in sentences]
-    return {"mean": float(np.mean(shares)), "lowest": min(shares)}
-
-
-def large_index(options: argparse.Namespace, scratch: Path) -> dict[str, Any]:
-    folder = options.index or scratch / "large"
-    changes, indexing = timed(viref_jax.load(options.model or SHIPPED).index, options.data, folder)
-    texts = [row.text for row in read_expressions(options.data / "dataset_split" / "val_refexp.csv")]
-    sentences = np.random.default_rng(options.seed).choice(texts, options.sentences, replace=False).tolist()
-    results: dict[str, Any] = {} if changes.kept else {"indexing_s": indexing}
-    if options.only != "recall":
-        results |= speed(Index(folder), sentences, scratch)
-    if options.only != "speed":
-        results["recall"] = recall(Index(folder), sentences)
-    return results
-
-
-def processes(options: argparse.Namespace, scratch: Path) -> dict[str, float]:
-    """Seconds for whole processes: the best of three turns, each with a new sentence, after one that fills caches."""
-    # Libraries that are compiled anew at every import would slow both sides, and flatter the ratio.
-    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
-
-    def run(*words: object) -> float:
-        command = [sys.executable, *map(str, words)]
-        return timed(subprocess.run, command, env=environment, check=True, capture_output=True)[1]
-
-    viref = ("-m", "viref_jax.main")
-    make = (*viref, "index", "--tracks", options.pets / "gt.txt", *(["--model", options.model] * bool(options.model)))
-    run(*make, "--fps", 10, "--size", "768x576", "--label", "person", "--out", scratch / "boxes")
-    run(*make, "--video", options.pets / "vtest.avi", "--out", scratch / "video")
-    turns = []
-    for colour in ("blue", "black", "brown", "grey"):
-        search = (*viref, "search", f"a man in a {colour} jacket walking behind a woman in red", "--index")
-        turns.append((run("-c", "import flax.nnx"), run(*search, scratch / "boxes"), run(*search, scratch / "video")))
-    names = "import_flax_s", "search_boxes_s", "search_video_s"
-    return dict(zip(names, np.min(turns[1:], axis=0).tolist(), strict=True))
+def compare(name: str, tracks: Path, options: dict[str, Any], checkouts: list[Path], scratch: Path) -> None:
+    figures: dict[str, list[float]] = {}
+    for job in ("index", "search", "four objects", "process"):
+        for number, checkout in enumerate(checkouts[: 1 if job == "four objects" else None]):
+            index = scratch / f"{name}-{number}"
+            if job == "process":
+                command = "-m", "viref_jax.main", "search", SENTENCES[0], "--index", index
+                found = {"`viref search --index`, s": min(timed(in_checkout, checkout, *command) for _ in range(3))}
+            elif job == "index" and index.exists():
+                continue
+            else:
+                request = json.dumps([job, str(tracks), str(index), options])
+                found = json.loads(in_checkout(checkout, "-P", Path(__file__).resolve(), "--measure", request))
+            for key, value in found.items():
+                figures.setdefault(key, []).append(value)
+    print(name)
+    for key, values in figures.items():
+        ratio = f"{values[1] / values[0]:10.1f}x" if len(values) > 1 else ""
+        print(f"  {key:48}" + "".join(f"{value:10.3f}" for value in values) + ratio, flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path)
-    parser.add_argument("--pets", type=Path)
-    parser.add_argument("--only", choices=("speed", "recall"), help="of DATA's index; recall needs no idle machine")
-    parser.add_argument("--model")
-    parser.add_argument("--index", type=Path, help="keep DATA's index here, and reuse it")
-    parser.add_argument("--sentences", type=int, default=30, help="drawn from the validation file")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--only", nargs="+", choices=("benchmark", "ten-copies", *_CROWDS))
+    parser.add_argument("--against", type=Path, help="a checkout of another release, to time beside this one")
+    parser.add_argument("--keep", type=Path, help="keep the inputs and indexes in this folder, and use them again")
+    parser.add_argument("--measure", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    if not options.data and not options.pets:
-        parser.error("give --data, --pets or both")
-    reuse_freed_memory()  # as the commands do
-    with tempfile.TemporaryDirectory() as scratch:
-        results = large_index(options, Path(scratch)) if options.data else {}
-        results |= {"processes": processes(options, Path(scratch))} if options.pets else {}
-    if options.json:
-        print(json.dumps(results, indent=1))
-        return
-    for group, values in results.items():
-        for name, value in values.items() if isinstance(values, dict) else [("", values)]:
-            print(f"{f'{group} {name}':30}{round(value, 3):>12,}")
+    if options.measure:
+        return print(json.dumps(measure(*json.loads(options.measure))))
+    from tools.benchmarks import crowds
+
+    checkouts = [Path(__file__).resolve().parents[2], *([options.against.resolve()] if options.against else [])]
+    with tempfile.TemporaryDirectory() as temporary:
+        scratch = (options.keep or Path(temporary)).resolve()
+        scratch.mkdir(parents=True, exist_ok=True)
+        for name in options.only or (*("benchmark", "ten-copies") * bool(options.data), *_CROWDS):
+            tracks, reading = scratch / f"{name}.csv", {"fps": crowds.FPS, "size": crowds.SIZE, "classes": "coco"}
+            if name not in _CROWDS:
+                tracks, reading = options.data.resolve(), {}
+            elif not tracks.exists():
+                crowds.write_crowd(tracks, *_CROWDS[name])
+            compare(
+                name, copies(tracks, scratch / name) if name == "ten-copies" else tracks, reading, checkouts, scratch
+            )
+
+
+def copies(data: Path, folder: Path) -> Path:
+    """Ten links to each of the benchmark's VIRAT files, which hold all but a few of its pairs."""
+    if not folder.exists():
+        folder.mkdir()
+        for file in data.rglob("*.viratdata.objects.txt"):
+            for number in range(10):
+                (folder / file.name.replace(".", f"_copy{number}.", 1)).symlink_to(file)
+    return folder
 
 
 if __name__ == "__main__":
