@@ -32,6 +32,7 @@ from tools.benchmarks.sides import torch_device
 from tools.benchmarks.timing import Figures, Stopwatch, can_read_records, peak_memory, table_5
 from tools.benchmarks.workload import Workload, random_network
 from viref_jax.errors import InputError
+from viref_jax.models.viref import VirefNetwork
 from viref_jax.runtime.allocator import reuse_freed_memory
 
 SIDES = ("float32", "bfloat16", "A", "A+", "B")  # A+ is A with our allocator setting, which all other sides have too
@@ -47,7 +48,7 @@ def fresh_process(reuse_memory: bool = True) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, context, reuse_freed_memory if reuse_memory else None)
 
 
-def apart(function: Callable[..., Result], *arguments: Any) -> Result:
+def in_fresh_process(function: Callable[..., Result], *arguments: Any) -> Result:
     with fresh_process() as process:
         return process.submit(function, *arguments).result()
 
@@ -70,17 +71,18 @@ def check(workload: Workload) -> dict[str, float]:
     order = workload.pairs(workload.test.pairs, width=1).lengths.argsort(kind="stable")
     examples = workload.test.take(order[[0, len(order) // 2]])
     network = random_network(workload.architecture)
+    assert isinstance(network, VirefNetwork)
     return agreement.differences(network, workload.pairs(examples.pairs), workload.sentences(examples))
 
 
 def check_bfloat16(workload: Workload) -> dict[str, float]:
     pairs, examples = protocol(workload, 1).questions[-1]
-    return agreement.rounding(
-        random_network(workload.architecture), workload.pairs(pairs), workload.sentences(examples)
-    )
+    network = random_network(workload.architecture)
+    assert isinstance(network, VirefNetwork)
+    return agreement.rounding(network, workload.pairs(pairs), workload.sentences(examples))
 
 
-def race(workload: Workload, job: Job, sides: list[str], device: str) -> Figures:
+def time_job(workload: Workload, job: Job, sides: list[str], device: str) -> Figures:
     """The sides take turns, so that a machine whose speed drifts treats them alike."""
     print(f"Timing {job.title}", file=sys.stderr)
     with ExitStack() as stack:
@@ -104,16 +106,22 @@ def race(workload: Workload, job: Job, sides: list[str], device: str) -> Figures
 
 
 def measure(workload: Workload, jobs: list[str], sides: list[str] | None, effort: float) -> Figures:
-    report: Figures = {"machine": apart(inspect_machine), "differences": apart(check, workload), "jobs": {}}
+    report: Figures = {
+        "machine": in_fresh_process(inspect_machine),
+        "differences": in_fresh_process(check, workload),
+        "jobs": {},
+    }
     if wrong := {name: gap for name, gap in report["differences"].items() if not gap <= agreement.TOLERANCE}:
         raise InputError(f"the sides disagree, so nothing was timed: {wrong}")
     sides = sides or [side for side in SIDES if side != ("bfloat16" if report["machine"]["backend"] == "cpu" else "A+")]
     if "bfloat16" in sides:
-        report["bfloat16"] = apart(check_bfloat16, workload)
+        report["bfloat16"] = in_fresh_process(check_bfloat16, workload)
     for name in (name for name in JOBS if name in jobs):
-        report["jobs"][name] = race(workload, JOBS[name](workload, effort), sides, report["machine"]["torch_device"])
+        report["jobs"][name] = time_job(
+            workload, JOBS[name](workload, effort), sides, report["machine"]["torch_device"]
+        )
     if "table5" in jobs:
-        report["table5"] = apart(table_5, workload)
+        report["table5"] = in_fresh_process(table_5, workload)
     return report
 
 

@@ -56,7 +56,7 @@ class Ours:
         return float(self._trainer.measure(self._trainer.start(self._network), batch)["likelihood"].value)
 
     def train(self, batches: Iterable[Batch]) -> None:
-        """Uses up the network's weights."""
+        """Donates the network's weights to the training step, so they cannot be used afterwards."""
         self._state = self._state or self._trainer.start(nnx.clone(self._network))
         for batch in batches:
             self._state, _ = self._trainer.step(self._state, batch)

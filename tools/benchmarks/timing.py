@@ -90,7 +90,7 @@ def _inference(workload: Workload, job: Job, side: Ours | BaselineB) -> Callable
 
 
 def _training(workload: Workload, job: Job, side: Ours | BaselineB, scratch: Path) -> Callable[[], object]:
-    """Reads TFRecords past an empty cache, as a first epoch does. Without their library, features stay in memory."""
+    """Reads TFRecords with no cache, as a first epoch does. Without their library, features stay in memory."""
     source = RandomStore(workload.trajectories, workload.architecture.widths[0])
     batches = workload.batches(source)
     for step in job.steps:

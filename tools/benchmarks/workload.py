@@ -68,7 +68,7 @@ class RandomStore:
     """Stands in for a store of VGG16 features, and remembers what it was asked for."""
 
     def __init__(self, trajectories: Trajectories, width: int) -> None:
-        self._paths, self._videos = (
+        self._trajectories, self._videos = (
             trajectories,
             {video.name: number for number, video in enumerate(trajectories.videos)},
         )
@@ -77,7 +77,9 @@ class RandomStore:
 
     def series(self, video: str, table: str, owner: int) -> Series:
         number = self._videos[video]
-        spans = self._paths.spans[self._paths.tracks_of(number)] / sample_period(self._paths.videos[number].fps)
+        spans = self._trajectories.spans[self._trajectories.tracks_of(number)] / sample_period(
+            self._trajectories.videos[number].fps
+        )
         first, last = {"blank": (0, 0), "frame": (spans.min(), spans.max())}.get(table, spans[owner])
         index = np.arange(np.ceil(first - 1e-6), last + 1e-6).astype(np.int64)
         rows = (zlib.crc32(f"{video} {table} {owner}".encode()) + index) % len(self._rows)
@@ -89,7 +91,7 @@ class RandomStore:
         write_root(directory, backbones, imported=True)
         writer = Writer(directory / SHARDS)
         for video, asked in self._asked.items():
-            tracks, trajectories = self._paths.tracks_of(self._videos[video]), self._paths
+            tracks, trajectories = self._trajectories.tracks_of(self._videos[video]), self._trajectories
             columns = (
                 [trajectories.ids[n] for n in tracks],
                 trajectories.labels[tracks].tolist(),
@@ -117,7 +119,7 @@ def wire_clock(network: VirefNetwork) -> None:
     """
 
     def rewire(layer: nnx.Linear, columns: Iterable[int], bias: Sequence[float] = (), gain: float = 0) -> None:
-        """Cuts these outputs off from all inputs. The third, or the only one, then hears the first input."""
+        """Zeroes these outputs' weights. The third output, or the only one, then gets `gain` times the first input."""
         columns = list(columns)
         kernel = layer.kernel[...].at[:, columns].set(0)
         layer.kernel[...] = kernel.at[0, columns[min(2, len(columns) - 1)]].set(gain)
@@ -135,7 +137,7 @@ def wire_clock(network: VirefNetwork) -> None:
     for layer in network.wen.layers[:-1]:
         rewire(layer, [0], [0], gain=1)
     rewire(network.wen.layers[-1], [END], [-200], gain=400)
-    # Nothing else may hear the alarm, which the clock sounds in WEN's first units.
+    # Only the logit of `<end>` may read the clock, which is WEN's first unit.
     last = network.wen.layers[-1].kernel
     last[...] = last[...].at[0].set(np.where(np.arange(network.architecture.words) == END, last[0], 0))
 

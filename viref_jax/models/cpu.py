@@ -157,7 +157,8 @@ def _forward(kernel: Array, bias: Array, inputs: Array, memory: _Memory, real: A
         return after, (after[0], gates, before)
 
     projected = inputs @ from_below if len(from_below) else inputs
-    last, (outputs, gates, before) = jax.lax.scan(step, memory, (projected, real))
+    last, steps = jax.lax.scan(step, memory, (projected, real))
+    outputs, gates, before = steps
     return (outputs, last), (from_below, recurrent, inputs if len(from_below) else None, gates, before, real)
 
 
