@@ -10,7 +10,7 @@ from viref_jax.errors import InputError
 from viref_jax.language import conditions, grammar
 from viref_jax.language.query import Clause, Not, Object, Query, Range, clauses_of
 from viref_jax.relations.table import RELATIONS
-from viref_jax.relations.wordings import WORDINGS, parse_query, say
+from viref_jax.relations.wordings import parse_query, say
 
 PLACES = ("gate", "loading bay")
 PEOPLE = [
@@ -59,10 +59,6 @@ def test_what_is_said_is_read_back():
     for query in map(random_query, range(200)):
         read = parse_query(say(query))
         assert (read, read.unchecked, read.corrections) == (query, (), ()), say(query)
-
-
-def test_every_relation_has_wordings():
-    assert RELATIONS.keys() <= WORDINGS.keys()
 
 
 @pytest.mark.parametrize("word", ["xyzzy", "furtively", "juggling"])

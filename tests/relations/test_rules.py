@@ -36,7 +36,7 @@ def test_the_table_is_consistent():
         assert relation.meaning.endswith(".")
         assert relation.opposite is None or RELATIONS[relation.opposite].arity == relation.arity
         assert relation.converse is None or RELATIONS[relation.converse].converse == name
-        assert [f"{{{role}}}" in relation.says for role in (1, 2)] == [relation.arity > 1, relation.arity > 2]
+        assert relation.wording.says.count("X") == relation.arity - 1
         assert "{" not in relation.explain(np.array([1.0, 2.0]), 3.0)
     assert RELATIONS["following"].explain(np.array([3.04, 0]), 6.0) == "3 m behind, for 6 s"
 

@@ -12,10 +12,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from viref_jax.language.patterns import expand
+from viref_jax.language.patterns import expand, split
 from viref_jax.relations.definition import Relation
 from viref_jax.relations.table import RELATIONS
-from viref_jax.relations.wordings import WORDINGS
 from viref_jax.sample.staging import ACTS, SCRIPTS
 
 PAGE = Path(__file__).parents[2] / "docs" / "relations.md"
@@ -46,11 +45,11 @@ def with_tables(page: str) -> str:
 def _wordings(relation: Relation) -> str:
     """The first ways through each of its patterns, without their subjects and optional words."""
     ways = []
-    for pattern in WORDINGS[relation.name].patterns:
+    for pattern in split(relation.wording.patterns):
         bare = re.sub(r"^(PERSON|VEHICLE|CAR|BIKE) ", "", pattern).replace("[X]", "X").replace("[CAR]", "CAR")
         ways.append([" ".join(way.split()) for way in expand(re.sub(r"\[(?:[^][]|\[[^][]*])*]", "", bare))])
     plain = (way for rank in zip_longest(*ways) for way in rank if way and not _NEEDS_ITS_OPTIONS.search(way))
-    examples = dict.fromkeys([WORDINGS[relation.name].says, *plain])
+    examples = dict.fromkeys([relation.wording.says, *plain])
     return re.sub("[A-Z]+", lambda slot: _SLOTS.get(slot[0], "X"), "; ".join(list(examples)[:_EXAMPLES]))
 
 

@@ -7,12 +7,12 @@ A pattern is an optional kind of subject, an optional verb in its -ing form, the
 GO stands for any verb of motion and STAY for any verb of rest; the verb then still gives its own clause ("walking").
 A slot takes a noun phrase: X any tracked object, or only a PERSON, VEHICLE, CAR (any that people sit in), BIKE, LOAD or
 PLACE. A MOVER is an object of the subject's own kind that is not said to be at rest.
-Every tense, and the passive, follow from the pattern.
+VIEW stands for "the picture" and its synonyms. Every tense, and the passive, follow from the pattern.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,22 +20,21 @@ from viref_jax.language import grammar
 
 SLOTS = frozenset({"X", "PERSON", "VEHICLE", "CAR", "BIKE", "LOAD", "PLACE", "MOVER"})
 ARTICLES = frozenset({"a", "an", "the"})
+_VIEW = "the (frame|picture|image|screen|scene|view|video|footage|clip|shot|camera view|field of view)"
 _STATES = frozenset({"parked", "stopped", "driven", "located", "positioned", "situated", "placed"})
 
 
 @dataclass(frozen=True)
 class Wording:
-    """The ways to say one relation."""
+    """The ways to say one relation. Patterns are separated by semicolons."""
 
     says: str  # how it is written back, with X for each further object: "following X"
-    patterns: Sequence[str]
-    converse: Sequence[str] = ()  # patterns that give the objects in the other order
-    implied_by: Sequence[str] = ()  # patterns for what boxes cannot show, but which needs this relation
-    denied_by: Sequence[str] = ()  # patterns that say it does not hold: "outside PLACE"
+    patterns: str
+    converse: str = ""  # patterns that give the objects in the other order
+    implied_by: str = ""  # patterns for what boxes cannot show, but which needs this relation
+    denied_by: str = ""  # patterns that say it does not hold: "outside PLACE"
     passive: str = ""  # how it is written back from the second object's side: "followed by X"
     adjective: str = ""  # how it is written before a noun: "parked"
-    momentary: bool = False
-    symmetric: bool = False
 
 
 class Pattern(NamedTuple):
@@ -57,8 +56,8 @@ class Pattern(NamedTuple):
 
 
 class Wordings:
-    def __init__(self, entries: Mapping[str, Wording]) -> None:
-        self.entries = entries
+    def __init__(self, entries: Mapping[str, Wording], momentary: Set[str], symmetric: Set[str]) -> None:
+        self.entries, self._momentary, self._symmetric = entries, momentary, symmetric
         self._index: dict[tuple[str, str], list[Pattern]] = defaultdict(list)
         words: set[str] = set()
         for relation, entry in entries.items():
@@ -82,10 +81,14 @@ class Wordings:
         return ("", word) in self._index
 
     def is_momentary(self, relation: str) -> bool:
-        return relation in self.entries and self.entries[relation].momentary
+        return relation in self._momentary
 
     def is_symmetric(self, relation: str) -> bool:
-        return relation in self.entries and self.entries[relation].symmetric
+        return relation in self._symmetric
+
+
+def split(patterns: str) -> list[str]:
+    return [pattern.strip().replace("VIEW", _VIEW) for pattern in patterns.split(";") if pattern]
 
 
 def expand(pattern: str) -> list[str]:
@@ -104,7 +107,7 @@ def expand(pattern: str) -> list[str]:
 
 def _patterns(relation: str, entry: Wording) -> Iterator[Pattern]:
     for kind, texts in enumerate((entry.patterns, entry.converse, entry.implied_by, entry.denied_by)):
-        for text in texts:
+        for text in split(texts):
             slots = [word for word in re.findall(r"(?<=.)\b[A-Z]+", text) if word in SLOTS]
             for way in expand(text):
                 tail = way.split()

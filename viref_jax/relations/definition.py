@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 from jaxtyping import Bool, Float
 
+from viref_jax.language.patterns import Wording
 from viref_jax.tracks import classes
 
 Margin: TypeAlias = Float[np.ndarray, " tick"]
@@ -39,12 +40,11 @@ class Evidence(NamedTuple):
 @dataclass(frozen=True)
 class Relation:
     name: str
-    says: str  # English for what the first object does; {1} and {2} stand for the others
+    wording: Wording
     meaning: str  # its line in the manual
     roles: tuple[frozenset[str], ...]  # the classes that each object can be
     rule: Callable[[Any], Evidence]  # of a Motion, a Pair or a Triple
     measured: str = ""  # a template for the measures, which are {0} and {1}
-    wordings: tuple[str, ...] = ()
     converse: str | None = None  # the same with the two objects exchanged
     opposite: str | None = None
     symmetric: bool = False  # the last two objects can be exchanged
@@ -71,27 +71,38 @@ class Relation:
 
 
 DEFINED: dict[str, Relation] = {}
+_WORDINGS: dict[Callable[[Any], Evidence], Wording] = {}
 
 _Rule = TypeVar("_Rule", bound=Callable[[Any], Evidence])
 
 
-def relation(name: str, says: str, *roles: frozenset[str], **facts: Any) -> Callable[[_Rule], _Rule]:
-    """Enters a rule in the table. The first paragraph of its docstring is the relation's meaning."""
+def relation(name: str, *roles: frozenset[str], **facts: Any) -> Callable[[_Rule], _Rule]:
+    """Enters a `worded` rule in the table. The first paragraph of its docstring is the relation's meaning."""
 
     def enter(rule: _Rule) -> _Rule:
         meaning = " ".join((rule.__doc__ or "").split("\n\n")[0].split())
         converse = name if facts.get("symmetric") and len(roles) == 2 else None
-        DEFINED[name] = Relation(name, says, meaning, roles, rule, converse=converse, **facts)
+        DEFINED[name] = Relation(name, _WORDINGS.pop(rule), meaning, roles, rule, converse=converse, **facts)
         return rule
 
     return enter
 
 
-def converse(name: str, says: str, of: str, meaning: str, **facts: Any) -> None:
+def worded(says: str, patterns: str, **more: str) -> Callable[[_Rule], _Rule]:
+    """Gives a rule its `Wording`."""
+
+    def attach(rule: _Rule) -> _Rule:
+        _WORDINGS[rule] = Wording(says, patterns, **more)
+        return rule
+
+    return attach
+
+
+def converse(name: str, of: str, meaning: str, wording: Wording, **facts: Any) -> None:
     """Enters the relation that holds of (a, b) whenever `of` holds of (b, a)."""
     DEFINED[of] = original = replace(DEFINED[of], converse=name)
-    changes: dict[str, Any] = {"wordings": (), "opposite": of, "roles": original.roles[::-1]} | facts
-    DEFINED[name] = replace(original, name=name, says=says, meaning=meaning, converse=of, mirrors=True, **changes)
+    changes: dict[str, Any] = {"wording": wording, "opposite": of, "roles": original.roles[::-1]} | facts
+    DEFINED[name] = replace(original, name=name, meaning=meaning, converse=of, mirrors=True, **changes)
 
 
 def above(value: Amount, limit: Amount, width: Amount) -> Margin:

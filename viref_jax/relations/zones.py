@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Complex, Float, Int
 
+from viref_jax.language.patterns import Wording
 from viref_jax.language.query import Range
 from viref_jax.relations.definition import SURE, Evidence, Margin, above, all_of, below, surely
 from viref_jax.relations.detection import among, events_from, in_range
@@ -102,6 +103,7 @@ class ZoneRelation(NamedTuple):
     rule: Callable[[Visit], Margin]
     momentary: bool = False
     needs_motion: bool = False
+    wording: Wording | None = None  # None if it is worded as the relation of this name between two objects
 
 
 def _heads(visit: Visit, sign: int) -> Margin:
@@ -111,17 +113,52 @@ def _heads(visit: Visit, sign: int) -> Margin:
 
 _AT = ZoneRelation("Inside it, or within 2.5 m of it; 4 m for a vehicle.", lambda visit: visit.near)
 _WAITING = ZoneRelation("Stands at it.", lambda visit: all_of(visit.near, visit.it.still), needs_motion=True)
-_ENTERING = ZoneRelation("Comes in over a zone's border, or crosses a line.", lambda v: v.over_border(1), True)
-_EXITING = ZoneRelation("Goes out over a zone's border, or crosses a line.", lambda v: v.over_border(-1), True)
+_INSIDE = ZoneRelation(
+    "Its feet or wheels are in the zone, or on the line.",
+    lambda visit: visit.inside,
+    wording=Wording(
+        "inside X", "(in|inside|inside of|within|on) PLACE", denied_by="outside [of] PLACE; STAY (out of|off) PLACE"
+    ),
+)
+_ENTERING = ZoneRelation(
+    "Comes in over a zone's border, or crosses a line.",
+    lambda visit: visit.over_border(1),
+    momentary=True,
+    wording=Wording(
+        "entering X",
+        "entering [into] PLACE; (into|onto|in to) PLACE; GO inside PLACE;"
+        "GO back (in|into) PLACE; arriving (in|at) PLACE",
+    ),
+)
+_EXITING = ZoneRelation(
+    "Goes out over a zone's border, or crosses a line.",
+    lambda visit: visit.over_border(-1),
+    momentary=True,
+    wording=Wording(
+        "exiting X", "(exiting|leaving|departing) [from] PLACE; GO (out from|off) PLACE; [GO] out of PLACE"
+    ),
+)
+_CROSSING = ZoneRelation(
+    "Goes over a line, or through a zone without a halt.",
+    Visit.crossing,
+    momentary=True,
+    wording=Wording(
+        "crossing X",
+        "(crossing|traversing) [over] PLACE; (GO|cutting) (across|over|through) PLACE; (through|via) PLACE;"
+        "GO in and out of PLACE",
+    ),
+)
 
 ZONE_RELATIONS = {
-    "inside": ZoneRelation("Its feet or wheels are in the zone, or on the line.", lambda visit: visit.inside),
+    "inside": _INSIDE,
     **dict.fromkeys(("near", "next to"), _AT),
     "far from": ZoneRelation("More than 10 m from it.", lambda visit: above(visit.gap, 10, 0.5 + visit.it.error)),
     "waiting at": _WAITING,
-    **dict.fromkeys(("entering", "getting in"), _ENTERING),
-    **dict.fromkeys(("exiting", "getting out"), _EXITING),
-    "crossing": ZoneRelation("Goes over a line, or through a zone without a halt.", Visit.crossing, True),
+    "entering": _ENTERING,
+    "exiting": _EXITING,
+    "getting in": _ENTERING._replace(wording=None),
+    "getting out": _EXITING._replace(wording=None),
+    "crossing": _CROSSING,
     "passing": ZoneRelation("Comes near it and goes on without a halt.", lambda v: v.goes_through(v.near), True, True),
     "approaching": ZoneRelation("Heads for it, within 12 m; 30 m for a vehicle.", lambda v: _heads(v, 1), False, True),
     "moving away from": ZoneRelation("Heads away from it, likewise.", lambda v: _heads(v, -1), False, True),

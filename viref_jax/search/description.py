@@ -189,7 +189,7 @@ class _Describer:
         span = max(event.start[0], self._period[0]), min(event.end[0], self._period[1])
         clauses = [Clause(relation.name, tuple(range(relation.arity)))]
         # A relation that is no verb takes the gait as its verb: "walking behind a car". Else that is one more detail.
-        is_verb = relation.says.split()[0].endswith("ing") or relation.name in _GAITS
+        is_verb = relation.wording.says.split()[0].endswith("ing") or relation.name in _GAITS
         gait = [] if relation.name in _GAITS else self._first_that_holds(_GAITS[:-1], tracks, 0, span)
         direction, place = (self._first_that_holds(names, tracks, 0, span) for names in _DETAILS)
         if relation.arity == 1:

@@ -8,6 +8,7 @@ from jaxtyping import Bool, Int
 
 from viref_jax.errors import InputError, some_of
 from viref_jax.language import lexicon
+from viref_jax.language.conditions import objects_of
 from viref_jax.language.query import Query
 from viref_jax.relations.events import HOLDS
 from viref_jax.search import intervals, results
@@ -17,7 +18,7 @@ from viref_jax.search.explaining import Explainer
 from viref_jax.search.loads import with_loads_as_looks
 from viref_jax.search.matcher import Matcher, Occurrences
 from viref_jax.search.objects import fit_objects
-from viref_jax.search.plan import Plan, objects_of
+from viref_jax.search.plan import Plan
 from viref_jax.search.preference import preferred
 from viref_jax.search.results import Check, Match, Results, Spans
 from viref_jax.search.scoring import MATCH, NEAR_MISS, POSSIBLE, Scored
@@ -110,7 +111,7 @@ class Search:
             masks[position] &= np.isin(np.arange(masks.shape[1]), column)
         matcher = Matcher(plan, self._evidence, masks, least)
         found = matcher.match(plan.condition, given)
-        found = matcher.choose([0], matcher.in_view(sorted(set(plan.named) - objects_of(plan.condition)), found))
+        found = matcher.choose([0], matcher.in_view(sorted({*plan.named} - {*objects_of(plan.condition)}), found))
         start, end = self._periods[self._corpus.catalogue.trajectories.video[found.tracks[:, 0]]].T
         found = found.take((found.spans[:, 1] >= start) & (found.spans[:, 0] <= end))
         scored = Scored.of(plan, self._fits, found, self._evidence.groups)

@@ -7,11 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
+from viref_jax.language.conditions import IN_VIEW, objects_of
 from viref_jax.language.query import Clause, Condition, Join, Not, clauses_of
 from viref_jax.relations.events import HOLDS, Events
 from viref_jax.search import intervals
 from viref_jax.search.evidence import Evidence
-from viref_jax.search.plan import IN_VIEW, MEASURED, Hint, Plan, objects_of, traits_of
+from viref_jax.search.plan import MEASURED, Hint, Plan, traits_of
 
 # Columns of `Occurrences.found`.
 CONFIDENCE, SECONDS, MEASURES = 0, 1, slice(2, 4)

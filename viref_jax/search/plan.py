@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 from viref_jax.errors import InputError, some_of
-from viref_jax.language.conditions import DISTANCE, IN_VIEW, SPEED
+from viref_jax.language.conditions import DISTANCE, IN_VIEW, SPEED, affirmed, objects_of
 from viref_jax.language.query import MAX_OBJECTS, Clause, Condition, Join, Not, Query, clauses_of
 from viref_jax.relations.table import RELATIONS
 from viref_jax.relations.wordings import say_clause
@@ -48,9 +48,7 @@ class Plan:
     @classmethod
     def of(cls, query: Query) -> Self:
         _validate(query)
-        denied = objects_of(query.condition) - {
-            position for part in _parts(query.condition) if isinstance(part, Clause) for position in part.objects
-        }
+        denied = set(objects_of(query.condition)).difference(*(one.objects for one in affirmed(query.condition)))
         named = tuple(n for n, one in enumerate(query.objects) if not one.is_place and (n == 0 or n not in denied))
         groups = [Clause(GROUP, (position,)) for position in named if query.objects[position].group]
         expanded = [_expand(query.condition, query)] if query.condition else []
@@ -97,10 +95,6 @@ def traits_of(clause: Clause, query: Query) -> Traits:
         return _DERIVED[clause.relation]
     relation = RELATIONS[clause.relation]
     return Traits(relation.arity, relation.stored, relation.momentary, relation.needs_motion)
-
-
-def objects_of(condition: Condition | None) -> set[int]:
-    return {position for clause in clauses_of(condition) for position in clause.objects}
 
 
 def _parts(condition: Condition | None) -> Iterator[Clause | Not]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from viref_jax.language.patterns import Wording
 from viref_jax.relations.definition import (
     ANY,
     MOVERS,
@@ -17,6 +18,7 @@ from viref_jax.relations.definition import (
     converse,
     relation,
     surely,
+    worded,
 )
 from viref_jax.relations.motion import RUNNING_SPEED
 from viref_jax.relations.pairs import Pair
@@ -44,17 +46,34 @@ def _in_its_tracks(pair: Pair, aside: float) -> Margin:
     )
 
 
-@relation("following", "following {1}", MOVERS, ANY, measured="{0} m behind", opposite="leading", shortest=1.2)
+@relation("following", MOVERS, ANY, measured="{0} m behind", opposite="leading", shortest=1.2)
+@worded(
+    "following X",
+    "(following|trailing|tailing|shadowing) [[behind|after] X]; GO after X",
+    implied_by="(tailgating|stalking) [X]",
+    passive="followed by X",
+)
 def following(pair: Pair) -> Evidence:
     """Goes the way the other has just gone, at a like pace: up to 9 m behind on foot, and 24 m or 4.5 s in traffic."""
     like_pace = below(abs(np.log((pair.a.speed + 0.3) / (pair.b.speed + 0.3))), pair.by_kind(0.65, 0.9, 1.1), 0.1)
     return Evidence(all_of(_in_its_tracks(pair, 1.8), like_pace), (pair.gap,))
 
 
-converse("leading", "followed by {1}", "following", "Is followed by the other.", measured="{0} m ahead")
+converse(
+    "leading",
+    "following",
+    "Is followed by the other.",
+    Wording("leading X", "(leading|preceding) [X]; leading the way [for X]", passive="led by X"),
+    measured="{0} m ahead",
+)
 
 
-@relation("chasing", "chasing {1}", MOVERS, MOVERS, measured="{0} m behind, at {1} m/s", shortest=1.6)
+@relation("chasing", MOVERS, MOVERS, measured="{0} m behind, at {1} m/s", shortest=1.6)
+@worded(
+    "chasing X",
+    "(chasing|pursuing) [[after] X]; (running|sprinting|racing) after X; in pursuit of X",
+    passive="chased by X",
+)
 def chasing(pair: Pair) -> Evidence:
     """Follows at a run one who is as fast; for vehicles, at over 12 m/s and less than a second behind."""
     pace = pair.by_kind(RUNNING_SPEED, RUNNING_SPEED, 12)
@@ -71,14 +90,25 @@ def _keep_pace(pair: Pair) -> Margin:
     return below(drift.astype(np.float32), 0.4 + 0.15 * pair.speed + 0.4 * pair.error, 0.1)
 
 
-@relation("side by side", "side by side with {1}", ANY, ANY, measured=APART, symmetric=True, shortest=1.8)
+@relation("side by side", ANY, ANY, measured=APART, symmetric=True, shortest=1.8)
+@worded(
+    "side by side with X",
+    "[GO] (side by side|abreast|shoulder to shoulder) [(with|to|of) X];"
+    "GO (beside|besides|alongside|along side|along|parallel to) MOVER",
+)
 def side_by_side(pair: Pair) -> Evidence:
     """Both go the same way abreast, within 1.6 m on foot or in neighbouring lanes."""
     abreast = below(abs(pair.on_way.real), pair.by_kind(0.7, 1.5, 2.8) + 0.25 * abs(pair.on_way.imag), pair.blur)
     return Evidence(all_of(pair.same_way, abreast, pair.closer_than(1.6, 2, 3), _keep_pace(pair)), (pair.gap,))
 
 
-@relation("together", "together with {1}", ANY, ANY, measured=APART, symmetric=True, at_rest=True, shortest=2.0)
+@relation("together", ANY, ANY, measured=APART, symmetric=True, at_rest=True, shortest=2.0)
+@worded(
+    "together with X",
+    "[GO] together [with X]; GO [along] with X; (accompanying|escorting) X; GO (in|as) a (group|pair) [with X];"
+    "PERSON walking X; in the company of X",
+    implied_by="holding hands [with X]; (hand in hand|arm in arm) [with X]",
+)
 def together(pair: Pair) -> Evidence:
     """Keep close to each other as companions do, moving or standing."""
     in_file = all_of(pair.same_way, above(abs(pair.on_way.real), pair.by_kind(1.6, 3.5, 9), pair.blur))
@@ -88,24 +118,19 @@ def together(pair: Pair) -> Evidence:
     )
 
 
-@relation(
-    "standing together", "standing with {1}", ANY, ANY, measured=APART, symmetric=True, at_rest=True, shortest=1.8
+@relation("standing together", ANY, ANY, measured=APART, symmetric=True, at_rest=True, shortest=1.8)
+@worded(
+    "standing together with X",
+    "standing (together [with X]|with X|in a group [with X]); (waiting|staying|loitering) (together [with X]|with X)",
+    implied_by="sitting (together [with X]|with X)",
 )
 def standing_together(pair: Pair) -> Evidence:
     """Both stand, within 1.8 m of each other."""
     return Evidence(all_of(pair.both_still, pair.closer_than(1.8, 1.8, 2.5)), (pair.gap,))
 
 
-@relation(
-    "same direction",
-    "going the same way as {1}",
-    ANY,
-    ANY,
-    measured=APART,
-    opposite="opposite direction",
-    symmetric=True,
-    shortest=1.4,
-)
+@relation("same direction", ANY, ANY, measured=APART, opposite="opposite direction", symmetric=True, shortest=1.4)
+@worded("going in the same direction as X", "[GO] [in|on] the same (direction|way) [(as|of|with|to) X]")
 def same_direction(pair: Pair) -> Evidence:
     """Both move, no farther apart than in following, and their headings differ by under 40 degrees."""
     return Evidence(all_of(pair.same_way, below(pair.gap, pair.headway, pair.blur)), (pair.gap,))
@@ -125,14 +150,21 @@ def _join(pair: Pair, sign: int) -> Evidence:
     return Evidence(margin)
 
 
-@relation("meeting", "meeting {1}", WALKERS, WALKERS, opposite="parting", symmetric=True, momentary=True, shortest=0.6)
+@relation("meeting", WALKERS, WALKERS, opposite="parting", symmetric=True, momentary=True, shortest=0.6)
+@worded(
+    "meeting X",
+    "(meeting|joining) [up] [[with] X]; (coming|getting) together [with X]; (gathering|converging) [with X]",
+)
 def meeting(pair: Pair) -> Evidence:
     """Come together from apart, and then stay together."""
     return _join(pair, 1)
 
 
-@relation(
-    "parting", "parting from {1}", WALKERS, WALKERS, opposite="meeting", symmetric=True, momentary=True, shortest=0.6
+@relation("parting", WALKERS, WALKERS, opposite="meeting", symmetric=True, momentary=True, shortest=0.6)
+@worded(
+    "parting from X",
+    "(parting|separating|splitting) [up|ways|company] [(from|with) X]; GO (apart|[their] separate ways) [from X];"
+    "breaking away from X",
 )
 def parting(pair: Pair) -> Evidence:
     """Were together, and go apart."""
@@ -153,7 +185,12 @@ def _as_one(pair: Pair) -> Margin:
     )
 
 
-@relation("riding", "riding {1}", PEOPLE, VEHICLES | {"animal"}, measured="{0} m/s", shortest=1.6)
+@relation("riding", PEOPLE, VEHICLES | {"animal"}, measured="{0} m/s", shortest=1.6)
+@worded(
+    "riding X",
+    "riding [on] X; PERSON (riding|cycling|biking|pedalling) [[on] BIKE]; PERSON (on|in|driving) BIKE",
+    passive="ridden by X",
+)
 def riding(pair: Pair) -> Evidence:
     """A person is on a bicycle, another vehicle or an animal, and the two move as one."""
     a, b = pair.a.box, pair.b.box
@@ -163,8 +200,11 @@ def riding(pair: Pair) -> Evidence:
     return Evidence(all_of(_as_one(pair), centred, on_top, mount), (pair.a.speed,))
 
 
-@relation(
-    "carrying", "carrying {1}", MOVERS, frozenset({"unknown", "object", "bike"}), measured="{0} m/s", shortest=1.6
+@relation("carrying", MOVERS, frozenset({"unknown", "object", "bike"}), measured="{0} m/s", shortest=1.6)
+@worded(
+    "carrying X",
+    "(carrying|holding|pushing|pulling|dragging|wheeling|hauling|lugging|transporting) LOAD; carrying [LOAD]",
+    passive="carried by X",
 )
 def carrying(pair: Pair) -> Evidence:
     """Takes a smaller thing along, so that the two move as one. Boxes do not tell carrying from pushing or pulling."""

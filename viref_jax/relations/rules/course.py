@@ -3,7 +3,19 @@
 import numpy as np
 from jaxtyping import Float
 
-from viref_jax.relations.definition import ANY, MOVERS, Evidence, Margin, above, all_of, any_of, below, relation, surely
+from viref_jax.relations.definition import (
+    ANY,
+    MOVERS,
+    Evidence,
+    Margin,
+    above,
+    all_of,
+    any_of,
+    below,
+    relation,
+    surely,
+    worded,
+)
 from viref_jax.relations.motion import Motion
 from viref_jax.relations.surroundings import is_handed_over, nearest_of_its_kind
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND
@@ -28,33 +40,54 @@ def _turning_aside(it: Motion, side: int) -> Evidence:
     return Evidence(bends, (whole,))
 
 
-@relation("turning", "turning", MOVERS, opposite="going straight", **_TURNS)
+@relation("turning", MOVERS, opposite="going straight", **_TURNS)
+@worded(
+    "turning",
+    "turning [the corner]; (making|taking|doing) a turn; changing (direction|course); GO (round|around) the corner",
+    implied_by="(swerving|veering)",
+)
 def turning(it: Motion) -> Evidence:
     """Changes its direction of travel by 45 degrees or more."""
     whole = _whole_turn(it)
     return Evidence(above(whole, _TURN, 8), (whole,))
 
 
-@relation("turning left", "turning left", MOVERS, opposite="turning right", **_TURNS)
+@relation("turning left", MOVERS, opposite="turning right", **_TURNS)
+@worded(
+    "turning left",
+    "turning [off] [to the|to its|to his|to her|to their] left; (making|taking|doing|hanging) a left [hand] [turn]",
+    implied_by="(swerving|veering|bearing) [to the] left",
+)
 def turning_left(it: Motion) -> Evidence:
     """Turns by 45 to 135 degrees to its own left."""
     return _turning_aside(it, 1)
 
 
-@relation("turning right", "turning right", MOVERS, opposite="turning left", **_TURNS)
+@relation("turning right", MOVERS, opposite="turning left", **_TURNS)
+@worded(
+    "turning right",
+    "turning [off] [to the|to its|to his|to her|to their] right; (making|taking|doing|hanging) a right [hand] [turn]",
+    implied_by="(swerving|veering|bearing) [to the] right",
+)
 def turning_right(it: Motion) -> Evidence:
     """Turns by 45 to 135 degrees to its own right."""
     return _turning_aside(it, -1)
 
 
-@relation("turning back", "turning back", MOVERS, opposite="going straight", **_TURNS)
+@relation("turning back", MOVERS, opposite="going straight", **_TURNS)
+@worded(
+    "turning back",
+    "turning (back|around|round); (making|doing|taking|performing|pulling) a (u-turn|u-turns|u turn|uturn); u-turning;"
+    "doubling back; reversing (direction|course); GO back the way (it|he|she|they) came",
+)
 def turning_back(it: Motion) -> Evidence:
     """Turns by more than 135 degrees, and goes back the way it came."""
     whole = _whole_turn(it)
     return Evidence(above(whole, _U_TURN, 8), (whole,))
 
 
-@relation("going straight", "going straight", MOVERS, measured="{0} m/s", opposite="turning", shortest=2.0)
+@relation("going straight", MOVERS, measured="{0} m/s", opposite="turning", shortest=2.0)
+@worded("going straight", "GO straight [on|ahead|through]; GO in a straight line; keeping straight [on]")
 def going_straight(it: Motion) -> Evidence:
     """Moves, with no turn in the 10 s before or after."""
     turns = it.time.mean(_whole_turn(it) > 0.8 * _TURN, -10, 10) > 0
@@ -73,25 +106,44 @@ def _going_across(it: Motion, side: int) -> Evidence:
     return going._replace(margin=all_of(going.margin, surely(side * shift > 0)))
 
 
-@relation("going left", "going left", ANY, opposite="going right", **_GOES)
+@relation("going left", ANY, opposite="going right", **_GOES)
+@worded(
+    "going left",
+    "GO (left|leftward|leftwards); GO (to|towards) the left [side] [of VIEW]; [GO] [from the] right to the left;"
+    "GO from the right",
+)
 def going_left(it: Motion) -> Evidence:
     """Moves across the picture from right to left."""
     return _going_across(it, -1)
 
 
-@relation("going right", "going right", ANY, opposite="going left", **_GOES)
+@relation("going right", ANY, opposite="going left", **_GOES)
+@worded(
+    "going right",
+    "GO (right|rightward|rightwards); GO (to|towards) the right [side] [of VIEW]; [GO] [from the] left to the right;"
+    "GO from the left",
+)
 def going_right(it: Motion) -> Evidence:
     """Moves across the picture from left to right."""
     return _going_across(it, 1)
 
 
-@relation("going towards the camera", "coming towards the camera", ANY, opposite="going away from the camera", **_GOES)
+@relation("going towards the camera", ANY, opposite="going away from the camera", **_GOES)
+@worded(
+    "going towards the camera",
+    "GO [straight] (towards|to|at|closer to|up to) (the camera|the viewer|us|me);"
+    "(approaching|nearing) [the camera|the viewer|us]; (coming|getting) (closer|nearer); oncoming",
+)
 def going_towards_the_camera(it: Motion) -> Evidence:
     """Comes nearer to the camera; seen from above, moves down the picture."""
     return _going(it, -1j, 50)
 
 
-@relation("going away from the camera", "going away from the camera", ANY, opposite="going towards the camera", **_GOES)
+@relation("going away from the camera", ANY, opposite="going towards the camera", **_GOES)
+@worded(
+    "going away from the camera",
+    "GO [further|farther] away from (the camera|the viewer|us|me); receding; GO into the distance",
+)
 def going_away_from_the_camera(it: Motion) -> Evidence:
     """Goes farther from the camera; seen from above, moves up the picture."""
     return _going(it, 1j, 50)
@@ -101,19 +153,22 @@ def _percent_across(it: Motion) -> Float[np.ndarray, " tick"]:
     return 100 * it.box[0] / it.ground.trajectories.videos[0].width
 
 
-@relation("on the left", "on the left", ANY, opposite="on the right", **_PLACE)
+@relation("on the left", ANY, opposite="on the right", **_PLACE)
+@worded("on the left", "(on|at|in|to) the [far] left [hand] [side|half|part|edge] [of VIEW]")
 def on_the_left(it: Motion) -> Evidence:
     """In the left two fifths of the picture."""
     return Evidence(below(across := _percent_across(it), 40, 5), (across,))
 
 
-@relation("on the right", "on the right", ANY, opposite="on the left", **_PLACE)
+@relation("on the right", ANY, opposite="on the left", **_PLACE)
+@worded("on the right", "(on|at|in|to) the [far] right [hand] [side|half|part|edge] [of VIEW]")
 def on_the_right(it: Motion) -> Evidence:
     """In the right two fifths of the picture."""
     return Evidence(above(across := _percent_across(it), 60, 5), (across,))
 
 
-@relation("in the middle", "in the middle", ANY, **_PLACE)
+@relation("in the middle", ANY, **_PLACE)
+@worded("in the middle", "(in|at) the (middle|centre|center) [of VIEW]")
 def in_the_middle(it: Motion) -> Evidence:
     """In the middle third of the picture's width."""
     return Evidence(below(abs((across := _percent_across(it)) - 50), 100 / 6, 3.5), (across,))
@@ -147,19 +202,34 @@ def _goes(it: Motion, sign: int) -> Evidence:
     return Evidence(any_of(goes_out, pulls_away), typical=np.where(pulls_away > 0, 5.0, 2.0))
 
 
-@relation("arriving", "arriving", MOVERS, opposite="leaving", momentary=True, shortest=0.6)
+@relation("arriving", MOVERS, opposite="leaving", momentary=True, shortest=0.6)
+@worded(
+    "arriving",
+    "(arriving|appearing|entering) [VIEW]; (arriving|appearing) (in|on) VIEW; (showing|turning) up; GO into VIEW;GO in",
+)
 def arriving(it: Motion) -> Evidence:
     """Comes into the picture across its edge; or a vehicle drives up and parks."""
     return _goes(it, -1)
 
 
-@relation("leaving", "leaving", MOVERS, opposite="arriving", momentary=True, shortest=0.6)
+@relation("leaving", MOVERS, opposite="arriving", momentary=True, shortest=0.6)
+@worded(
+    "leaving",
+    "(leaving|exiting|departing|disappearing|vanishing) [[from] VIEW]; GO (away|off|out); GO out of (VIEW|sight)",
+    implied_by="(fleeing|escaping)",
+)
 def leaving(it: Motion) -> Evidence:
     """Goes out of the picture across its edge; or a parked vehicle drives off."""
     return _goes(it, 1)
 
 
-@relation("alone", "alone", ANY, measured="{0} m or more from the next", needs_motion=False, at_rest=True, shortest=2.0)
+@relation("alone", ANY, measured="{0} m or more from the next", needs_motion=False, at_rest=True, shortest=2.0)
+@worded(
+    "alone",
+    "[all] alone; left (alone|unattended); lone; solitary; solo; isolated; unaccompanied; unattended;"
+    "by (himself|herself|itself|themselves|themself); on (his|her|its|their) own",
+    adjective="lone",
+)
 def alone(it: Motion) -> Evidence:
     """No other person keeps within 3 m of a person, or no other vehicle within 8 m of a vehicle."""
     nearest = nearest_of_its_kind(it)

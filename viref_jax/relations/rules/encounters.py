@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from viref_jax.relations.definition import ANY, MOVERS, Evidence, Margin, above, all_of, any_of, below, relation
+from viref_jax.relations.definition import ANY, MOVERS, Evidence, Margin, above, all_of, any_of, below, relation, worded
 from viref_jax.relations.pairs import Pair
 from viref_jax.relations.rules.places import APART
 from viref_jax.relations.surroundings import REACH
@@ -31,16 +31,27 @@ def _closes_in(pair: Pair, sign: int) -> Evidence:
     return Evidence(margin, (a.speed,), typical=below(soon[-1], 5, 0.9))
 
 
-@relation(
-    "approaching", "approaching {1}", MOVERS, ANY, measured="at {0} m/s", opposite="moving away from", shortest=1.2
+@relation("approaching", MOVERS, ANY, measured="at {0} m/s", opposite="moving away from", shortest=1.2)
+@worded(
+    "approaching X",
+    "(approaching|nearing) [X|PLACE]; GO [straight] (towards|to|up to|over to|closer to|nearer to) (X|PLACE);"
+    "(heading|making) for (X|PLACE); closing in [on X]; catching up [(with|to) X]; gaining on X;"
+    "(coming|getting|drawing) (near|close to) (X|PLACE); towards (X|PLACE)",
+    implied_by="(returning|going back|coming back|walking back) to (X|PLACE); reaching (X|PLACE)",
+    passive="approached by X",
 )
 def approaching(pair: Pair) -> Evidence:
     """Heads for the other, and gets near it."""
     return _closes_in(pair, 1)
 
 
-@relation(
-    "moving away from", "moving away from {1}", MOVERS, ANY, measured="at {0} m/s", opposite="approaching", shortest=1.2
+@relation("moving away from", MOVERS, ANY, measured="at {0} m/s", opposite="approaching", shortest=1.2)
+@worded(
+    "moving away from X",
+    "GO [further|farther] away from (X|PLACE); GO (from|off from) (X|PLACE); (leaving|departing [from]) X;"
+    "leaving (X behind|behind X); (retreating|receding) from (X|PLACE)",
+    implied_by="(fleeing|escaping) [from] X",
+    passive="left behind by X",
 )
 def moving_away_from(pair: Pair) -> Evidence:
     """Was near the other, and heads away from it."""
@@ -55,7 +66,14 @@ def _goes_by(pair: Pair, seconds: float) -> Margin:
     return all_of(above(before, clear, pair.blur), below(after, -clear, pair.blur), a.moving)
 
 
-@relation("passing", "passing {1}", MOVERS, ANY, measured=_AT, momentary=True, shortest=0.4)
+@relation("passing", MOVERS, ANY, measured=_AT, momentary=True, shortest=0.4)
+@worded(
+    "passing X",
+    "(passing|bypassing) [by] [X|PLACE]; passing in front of X;"
+    "passing (beside|near|near to|next to|close to|close by|alongside) (X|PLACE);"
+    "GO [right|straight] (past|by) (X|PLACE); GO (past|by) [X]; past (X|PLACE)",
+    passive="being passed by X",
+)
 def passing(pair: Pair) -> Evidence:
     """Goes by the other, which may stand or move, within 4 to 5 m on foot, or up to 11 m in traffic."""
     keeps_going = all_of(*(pair.a.moving[pair.time.later(seconds)] for seconds in (-1.2, -0.6, 0.6, 1.2)))
@@ -77,7 +95,6 @@ def _abreast(pair: Pair, people: float, mixed: float, vehicles: float) -> Margin
 
 @relation(
     "opposite direction",
-    "passing {1} in the opposite direction",
     MOVERS,
     MOVERS,
     measured=_AT,
@@ -85,6 +102,11 @@ def _abreast(pair: Pair, people: float, mixed: float, vehicles: float) -> Margin
     symmetric=True,
     momentary=True,
     shortest=0.4,
+)
+@worded(
+    "going in the opposite direction to X",
+    "[GO] [in|on|at|to] the (opposite|opposing|other) (direction|directions|way|ways) [(to|of|from|as|with|than) X];"
+    "GO (opposite [to|of]|against) MOVER; VEHICLE (meeting|crossing with) VEHICLE",
 )
 def opposite_direction(pair: Pair) -> Evidence:
     """Both move, in opposite directions, and go by each other within about 4 m on foot or 11 m for vehicles."""
@@ -94,22 +116,23 @@ def opposite_direction(pair: Pair) -> Evidence:
     return Evidence(all_of(pair.opposite_ways, go_by, _abreast(pair, 3.8, 8, 11)), (pair.passing_gap,))
 
 
-@relation("overtaking", "overtaking {1}", MOVERS, MOVERS, measured=_AT, momentary=True, shortest=1.0)
+@relation("overtaking", MOVERS, MOVERS, measured=_AT, momentary=True, shortest=1.0)
+@worded(
+    "overtaking X",
+    "(overtaking|outrunning|outpacing) [X]; (getting|pulling) ahead of X; taking over X",
+    passive="overtaken by X",
+)
 def overtaking(pair: Pair) -> Evidence:
     """Comes from behind one that goes the same way, and gets ahead of it."""
     faster = above(pair.a.speed, 1.08 * pair.b.speed + 0.1, 0.08)
     return Evidence(all_of(pair.same_way, faster, _goes_by(pair, 4), _abreast(pair, 3, 5, 7)), (pair.passing_gap,))
 
 
-@relation(
-    "crossing paths",
-    "crossing paths with {1}",
-    MOVERS,
-    MOVERS,
-    measured="at {0} degrees",
-    symmetric=True,
-    momentary=True,
-    shortest=0.6,
+@relation("crossing paths", MOVERS, MOVERS, measured="at {0} degrees", symmetric=True, momentary=True, shortest=0.6)
+@worded(
+    "crossing paths with X",
+    "crossing (paths|ways) [with X]; crossing [with] X; (crossing|cutting across) the (path|way) of X;"
+    "(crossing|cutting) in front of X",
 )
 def crossing_paths(pair: Pair) -> Evidence:
     """Their ways cross at an angle, and both go over the crossing within 4 s of each other."""
@@ -130,7 +153,8 @@ def crossing_paths(pair: Pair) -> Evidence:
     return Evidence(margin, (pair.alignment,))
 
 
-@relation("going round", "going round {1}", MOVERS, ANY, measured=APART, shortest=2.0)
+@relation("going round", MOVERS, ANY, measured=APART, shortest=2.0)
+@worded("going round X", "GO (round|around) X; (circling|orbiting) [round|around] X", passive="circled by X")
 def going_round(pair: Pair) -> Evidence:
     """Keeps near one that stands while going more than half way round it."""
     time = pair.time

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from viref_jax.relations.definition import ANY, Evidence, above, all_of, any_of, below, converse, relation
+from viref_jax.language.patterns import Wording
+from viref_jax.relations.definition import ANY, Evidence, above, all_of, any_of, below, converse, relation, worded
 from viref_jax.relations.motion import unit
 from viref_jax.relations.pairs import Group, Pair
 
@@ -10,14 +11,33 @@ APART = "{0} m apart"
 _PLACE = {"needs_motion": False, "at_rest": True}
 
 
-@relation("near", "near {1}", ANY, ANY, measured=APART, opposite="far from", symmetric=True, shortest=0.4, **_PLACE)
+@relation("near", ANY, ANY, measured=APART, opposite="far from", symmetric=True, shortest=0.4, **_PLACE)
+@worded(
+    "near X",
+    "(near|nearby|close by) [[to] (X|PLACE)]; close to (X|PLACE); close together; (by|at|around|beside|next to) PLACE;"
+    "(by|at|around|with) X; STAY (by|at|around) (X|PLACE); in a [close] proximity (to|of) (X|PLACE);"
+    "in the vicinity of (X|PLACE); not far from (X|PLACE); STAY close; measuring (of|from|to|away from) (X|PLACE);"
+    "measuring (apart|away) [from X]; around [X]",
+    implied_by="(talking|speaking|chatting|conversing|arguing|interacting|playing) [(to|with) X];"
+    "(carrying|holding|pushing|pulling|dragging|towing) X; (getting|climbing) (on|onto|off) BIKE;"
+    "(hugging|kissing|greeting|fighting) [[with] X]; shaking hands [with X]; having a (conversation|chat) [with X];"
+    "(crashing|bumping|colliding|smashing) [(into|with) X];"
+    "(crushing|ramming|hitting|touching|striking|attacking|punching|kicking|loading|unloading) X;"
+    "leaning (on|against|into) X; breaking into X",
+    denied_by="without X",
+)
 def near(pair: Pair) -> Evidence:
     """Within 5.5 m between people, 8 m between a person and a vehicle, or 10 m between vehicles."""
     return Evidence(pair.closer_than(5.5, 8, 10), (pair.gap,), typical=below(pair.gap, 7, 1.4))
 
 
-@relation(
-    "next to", "next to {1}", ANY, ANY, measured=APART, opposite="far from", symmetric=True, shortest=0.6, **_PLACE
+@relation("next to", ANY, ANY, measured=APART, opposite="far from", symmetric=True, shortest=0.6, **_PLACE)
+@worded(
+    "next to X",
+    "[right] (next (to|of)|beside|besides|alongside|along side|adjacent to) X; (alongside|adjacent|beside) [of X];"
+    "[at|on|by|to] [the] side of X; aside [of] X; STAY (side by side|abreast) [(with|to|of) X];"
+    "parked together [with X]",
+    implied_by="STAY parallel to X",
 )
 def next_to(pair: Pair) -> Evidence:
     """Within 2 m between people, 3.5 m between a person and a vehicle, or 4 m between vehicles; not in single file."""
@@ -26,13 +46,19 @@ def next_to(pair: Pair) -> Evidence:
     return Evidence(all_of(pair.closer_than(2, 3.5, 4), -in_file), (pair.gap,), typical=below(pair.gap, 4, 0.7))
 
 
-@relation("far from", "far from {1}", ANY, ANY, measured=APART, opposite="near", symmetric=True, stored=False, **_PLACE)
+@relation("far from", ANY, ANY, measured=APART, opposite="near", symmetric=True, stored=False, **_PLACE)
+@worded(
+    "far from X",
+    "far [away|apart] [from (X|PLACE)]; (away|distant) from X; STAY (away|apart) from X;"
+    "(further|farther) [away] from X; a long way [away] from X; nowhere near X; at a distance from X",
+)
 def far_from(pair: Pair) -> Evidence:
     """More than 10 m between people, 14 m between a person and a vehicle, or 18 m between vehicles."""
     return Evidence(-pair.closer_than(10, 14, 18), (pair.gap,))
 
 
-@relation("left of", "to the left of {1}", ANY, ANY, measured=APART, opposite="right of", stored=False, **_PLACE)
+@relation("left of", ANY, ANY, measured=APART, opposite="right of", stored=False, **_PLACE)
+@worded("to the left of X", "[(to|on|at) the] left [hand] [side] of X; left to X")
 def left_of(pair: Pair) -> Evidence:
     """Farther left in the picture."""
     widths = pair.a.box[2] + pair.b.box[2]
@@ -40,10 +66,20 @@ def left_of(pair: Pair) -> Evidence:
     return Evidence(margin, (pair.gap,), typical=below(pair.gap, 12, 2.5))
 
 
-converse("right of", "to the right of {1}", "left of", "Farther right in the picture.")
+converse(
+    "right of",
+    "left of",
+    "Farther right in the picture.",
+    Wording("to the right of X", "[(to|on|at) the] right [hand] [side] of X; right to X"),
+)
 
 
-@relation("behind", "behind {1}", ANY, ANY, measured=APART, opposite="in front of", shortest=0.6, **_PLACE)
+@relation("behind", ANY, ANY, measured=APART, opposite="in front of", shortest=0.6, **_PLACE)
+@worded(
+    "behind X",
+    "[right|far|close|closely] behind [[of] X]; (in|at|on) the (back|rear) of X; (parked|stopped) after X;"
+    "STAY back of X",
+)
 def behind(pair: Pair) -> Evidence:
     """Farther back along their way, if they go or queue in line. Else farther from the camera, and roughly in line."""
     a, b = pair.a, pair.b
@@ -67,20 +103,19 @@ def behind(pair: Pair) -> Evidence:
     return Evidence(margin, (pair.gap,), typical=below(abs(offset.imag) + pair.gap / 5, 3, 1) + 2 * travel)
 
 
-converse("in front of", "in front of {1}", "behind", "Ahead along their way, or else nearer to the camera and in line.")
-
-
-@relation(
-    "between",
-    "between {1} and {2}",
-    ANY,
-    ANY,
-    ANY,
-    measured="{0} m and {1} m from them",
-    symmetric=True,
-    stored=False,
-    **_PLACE,
+converse(
+    "in front of",
+    "behind",
+    "Ahead along their way, or else nearer to the camera and in line.",
+    Wording(
+        "in front of X",
+        "[right|far] (in front|ahead) [of X]; (in|at|on) the front of X; (in front|ahead) X; (GO|STAY) before X",
+    ),
 )
+
+
+@relation("between", ANY, ANY, ANY, measured="{0} m and {1} m from them", symmetric=True, stored=False, **_PLACE)
+@worded("between X and X", "[in] between X; in the middle of X")
 def between(group: Group) -> Evidence:
     """Close to the line from one to the other, which are at most 20 m apart."""
     it, one, other = (role.position for role in group.roles)

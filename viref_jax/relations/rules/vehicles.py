@@ -18,6 +18,7 @@ from viref_jax.relations.definition import (
     below,
     relation,
     surely,
+    worded,
 )
 from viref_jax.relations.pairs import Pair, Role
 from viref_jax.relations.rules.course import crosses_the_edge
@@ -28,7 +29,12 @@ from viref_jax.tracks.trajectories import TICKS_PER_SECOND
 _CHANGE = {"momentary": True, "shortest": 0.6}
 
 
-@relation("stopping for", "stopping for {1}", MOVERS, MOVERS, **_CHANGE)
+@relation("stopping for", MOVERS, MOVERS, **_CHANGE)
+@worded(
+    "stopping for X",
+    "(stopping|halting|pausing|braking) for X; (yielding|giving way) [to X];"
+    "(stopping|waiting) to letting X (passing|crossing|going) [by|past]; letting X (passing|crossing|going) [by|past]",
+)
 def stopping_for(pair: Pair) -> Evidence:
     """Stops, and stands while the other crosses its way just ahead."""
     a, b, time = pair.a, pair.b, pair.time
@@ -44,7 +50,8 @@ def stopping_for(pair: Pair) -> Evidence:
     return Evidence(all_of(a.stopping, any_of(*(crosses[time.later(seconds)] for seconds in range(7)))))
 
 
-@relation("stopping behind", "stopping behind {1}", MOVERS, ANY, measured="{0} m behind", **_CHANGE)
+@relation("stopping behind", MOVERS, ANY, measured="{0} m behind", **_CHANGE)
+@worded("stopping behind X", "(stopping|halting|pulling up|coming to a (stop|halt)) [right] behind X")
 def stopping_behind(pair: Pair) -> Evidence:
     """Stops with the other standing just ahead, in its way and not facing it."""
     a, b, rest = pair.a, pair.b, pair.time.later(1.2)
@@ -59,7 +66,8 @@ def stopping_behind(pair: Pair) -> Evidence:
     return Evidence(all_of(a.stopping, queues[rest]), (pair.gap[rest],))
 
 
-@relation("waiting at", "waiting at {1}", MOVERS, ANY, measured=APART, at_rest=True, shortest=3.0)
+@relation("waiting at", MOVERS, ANY, measured=APART, at_rest=True, shortest=3.0)
+@worded("waiting at X", "waiting at (X|PLACE); PERSON waiting (by|beside|next to) VEHICLE")
 def waiting_at(pair: Pair) -> Evidence:
     """Stands for 3 s or more within 2 m of the other, which stands too. A vehicle must also be seen to drive."""
     not_parked = surely(~pair.a.is_vehicle | (pair.a.facing != 0))
@@ -77,29 +85,15 @@ def _pulls(pair: Pair, change: Margin, sign: int) -> Evidence:
     return Evidence(all_of(change, beside[rest]), (pair.gap[rest],))
 
 
-@relation(
-    "pulling in beside",
-    "pulling in beside {1}",
-    VEHICLES,
-    ANY,
-    measured=APART,
-    opposite="pulling out beside",
-    **_CHANGE,
-)
+@relation("pulling in beside", VEHICLES, ANY, measured=APART, opposite="pulling out beside", **_CHANGE)
+@worded("pulling in beside X", "(pulling (in|up)|drawing up|parking) (beside|next to|alongside) X")
 def pulling_in_beside(pair: Pair) -> Evidence:
     """A vehicle comes to rest alongside one that stands."""
     return _pulls(pair, pair.a.stopping, 1)
 
 
-@relation(
-    "pulling out beside",
-    "pulling out from beside {1}",
-    VEHICLES,
-    ANY,
-    measured=APART,
-    opposite="pulling in beside",
-    **_CHANGE,
-)
+@relation("pulling out beside", VEHICLES, ANY, measured=APART, opposite="pulling in beside", **_CHANGE)
+@worded("pulling out beside X", "(pulling (out|away)|driving off) [from] (beside|next to|alongside) X")
 def pulling_out_beside(pair: Pair) -> Evidence:
     """A vehicle sets off from alongside one that stands."""
     return _pulls(pair, pair.a.starting, -1)
@@ -161,13 +155,25 @@ def _ramp(value: Float[np.ndarray, " tick"], low: float, high: float) -> Float[n
     return np.clip((value - low) / (high - low), 0, 1)
 
 
-@relation("getting in", "getting into {1}", PEOPLE, CARS, opposite="getting out", **_CHANGE)
+@relation("getting in", PEOPLE, CARS, opposite="getting out", **_CHANGE)
+@worded(
+    "getting into X",
+    "(getting|climbing|hopping|jumping) (in|into|in to|inside|on|onto|aboard|back in|back into) [CAR];"
+    "PERSON (stepping|going) (into|inside) CAR; PERSON entering CAR; boarding [CAR]",
+    converse="CAR picking (up PERSON|PERSON up)",
+)
 def getting_in(pair: Pair) -> Evidence:
     """A person's track ends at a standing vehicle, and no other takes it up. Surer if the vehicle then drives off."""
     return _boards(pair, 1)
 
 
-@relation("getting out", "getting out of {1}", PEOPLE, CARS, opposite="getting in", **_CHANGE)
+@relation("getting out", PEOPLE, CARS, opposite="getting in", **_CHANGE)
+@worded(
+    "getting out of X",
+    "(getting|climbing|hopping|jumping|stepping) (out [(of|from) CAR]|off [[of] CAR]); PERSON GO out (of|from) CAR;"
+    "PERSON (exiting|leaving) [from] CAR; (alighting|disembarking|emerging|dismounting) [from CAR]",
+    converse="CAR (dropping|letting) ((off|out) PERSON|PERSON (off|out))",
+)
 def getting_out(pair: Pair) -> Evidence:
     """A person's track begins at a standing vehicle, and continues no other. Surer if the vehicle has just come."""
     return _boards(pair, -1)
