@@ -41,6 +41,7 @@ class Motion:
         self._depth = rows[columns.DEPTH]
         self.length, self.width = ground.footprints[self.track].T.copy()
         self.is_vehicle = IS_VEHICLE[ground.kinds][self.track]
+        self.handovers: dict[int, Bool[np.ndarray, " tick"]] = {}  # cache of `surroundings.is_handed_over`
 
     def by_kind(self, person: float, vehicle: float) -> Float[np.ndarray, " tick"]:
         return np.where(self.is_vehicle, np.float32(vehicle), np.float32(person))

@@ -73,6 +73,12 @@ def is_handed_over(motion: Motion, sign: int) -> Bool[np.ndarray, " tick"]:
 
     Then the tracker lost the object or changed its id, and the object did not come or go.
     """
+    if sign not in motion.handovers:  # every chunk of pairs asks, and this looks at the whole video
+        motion.handovers[sign] = _handovers(motion, sign)
+    return motion.handovers[sign]
+
+
+def _handovers(motion: Motion, sign: int) -> Bool[np.ndarray, " tick"]:
     ground, everyone = motion.ground, motion.ground.stretches
     own = _ends(ground, motion.time.track, motion.first_tick + (motion.time.lengths - 1) * (sign > 0))
     other = _ends(ground, everyone.track, everyone.first_tick + (everyone.lengths - 1) * (sign < 0))
