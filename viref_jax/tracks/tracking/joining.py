@@ -18,6 +18,7 @@ LONGEST_GAP = 8.0  # seconds for which a moving object may be hidden
 # The longest gap in seconds, and the highest cost. Sure joins come first, and give the later ones better evidence.
 _ROUNDS = ((0.8, 3.0), (1.5, 6.0), (3.0, 8.0), (LONGEST_GAP, 10.0), (LONGEST_GAP, 12.0))
 _COLOUR_WEIGHT, _SAME_COLOUR = 30.0, 0.2
+_DOUBT, _UNSURE = 2.0, 10.0
 _PARKED_SECONDS = 600.0  # for which a thing that stands still may be hidden
 _PAIRS_AT_ONCE = 20_000
 
@@ -71,6 +72,8 @@ class _Evidence:
         colours = np.array([one.colours for one in tracklets])
         self.clarity = colours.sum(axis=1)
         self.colours = colours / np.maximum(self.clarity, 1e-6)[:, None]
+        self.confidence = np.array([one.confidence.mean() for one in tracklets])
+        self.support = np.array([(one.confidence**8).sum() for one in tracklets])
         self.parked = (self.family != PERSON) & (self.ends.speed < 0.2) & (self.ends.velocity_variance < 0.1)
         self.leaves = self.ends.crosses_edge(view.bounds(self.ends.seconds), 1)
         self.enters = self.starts.crosses_edge(view.bounds(self.starts.seconds), -1)
@@ -96,5 +99,8 @@ class _Evidence:
         colour = _COLOUR_WEIGHT * seen / (seen + 1) * (unlike - _SAME_COLOUR)
         # What leaves the picture has gone, and what comes in next is most often something else.
         edge = (self.leaves[earlier].astype(float) + self.enters[later]) * np.minimum(4 * gap, 8)
-        costs = motion + colour + edge + family_mismatch(self.family[earlier], self.family[later])
+        # A flicker is no evidence that an object was there, so the less there is of a tracklet, the less it bridges.
+        support = np.minimum(self.support[earlier], self.support[later])
+        doubt = _DOUBT * np.log1p(gap / (support + 0.05)) + _UNSURE * abs(self.confidence[earlier] - self.confidence[later])
+        costs = motion + colour + edge + doubt + family_mismatch(self.family[earlier], self.family[later])
         return np.where(self.shot[earlier] == self.shot[later], costs, np.inf)

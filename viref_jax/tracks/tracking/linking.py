@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 from scipy.optimize import linear_sum_assignment
 
 from viref_jax.tracks.tracking.colours import colour_distance
@@ -14,12 +14,15 @@ from viref_jax.tracks.tracking.detections import (
     covered,
     family_mismatch,
     family_scores,
+    overlaps,
     sides,
     sizes,
 )
 from viref_jax.tracks.tracking.tracklets import ACCELERATION, JITTER, SPEED, Tracklet, shape_cost, surprise
 
 _HIGHEST_COST = 9.0
+_DOUBT = 5.0
+_SURE, _SPLIT = 0.9, 0.15
 _MARGIN = 2.0  # by which a link must beat its best rival
 _COLOUR_WEIGHT, _SAME_COLOUR = 15.0, 0.2
 
@@ -51,7 +54,7 @@ class _Growing:
     def finished(self) -> Tracklet:
         rows = np.array(self.rows)
         return Tracklet(
-            rows[:, 0].astype(int), rows[:, 1], rows[:, 2:6], rows[:, 6], self.votes, self.colours, self.shot
+            rows[:, 0].astype(int), rows[:, 1], rows[:, 2:6], rows[:, 6], self.votes, self.colours, shot=self.shot
         )
 
 
@@ -67,6 +70,9 @@ def link(keyframes: Iterable[Keyframe], seconds: Float[np.ndarray, " frame"]) ->
         for one in growing:
             one.predict(elapsed)
         links = {} if after_cut or not growing else _match(_costs(growing, found, elapsed))
+        if links and _SPLIT:
+            crowded = _crowded(growing, found, links)
+            links = {row: number for row, number in links.items() if not crowded[row]}
         continued = set(links.values())
         yield from (one.finished() for number, one in enumerate(growing) if number not in continued)
 
@@ -87,10 +93,10 @@ def link(keyframes: Iterable[Keyframe], seconds: Float[np.ndarray, " frame"]) ->
 
 
 def _costs(growing: list[_Growing], found: Detections, elapsed: float) -> Float[np.ndarray, "tracklet box"]:
-    places, shapes, colours, votes, variance = (
+    places, shapes, colours, votes, variance, confidence = (
         np.array(column)[:, None]
         for column in zip(
-            *((one.state[0], one.sides, one.recent_colours, one.votes, one.covariance[0, 0]) for one in growing),
+            *((one.state[0], one.sides, one.recent_colours, one.votes, one.covariance[0, 0], one.rows[-1][-1]) for one in growing),
             strict=True,
         )
     )
@@ -102,9 +108,20 @@ def _costs(growing: list[_Growing], found: Detections, elapsed: float) -> Float[
         surprise(squared, variance)
         + np.log(variance / JITTER**2 / 4) / 2
         + shape_cost(shapes, sides(found.boxes)[None], np.full((1, 1), elapsed))
+        + _DOUBT * abs(confidence - found.confidence[None])
         + _COLOUR_WEIGHT * (colour_distance(colours, found.colours[None]) - _SAME_COLOUR)
         + family_mismatch(family_scores(votes).argmax(axis=-1), found.family[None])
     )
+
+
+def _crowded(growing: list[_Growing], found: Detections, links: dict[int, int]) -> Bool[np.ndarray, " box"]:
+    """The boxes into which another object has just vanished, or out of which one has come. Either may be in front."""
+    lost = [one for number, one in enumerate(growing) if number not in links.values() and one.rows[-1][-1] > _SURE]
+    boxes = np.array([[*(one.state[0] - one.sides / 2), *(one.state[0] + one.sides / 2)] for one in lost])
+    families = np.array([family_scores(one.votes).argmax() for one in lost], int)
+    new = found.take(~np.isin(np.arange(len(found.boxes)), list(links)) & (found.confidence > _SURE))
+    boxes, families = np.vstack([boxes.reshape(-1, 4), new.boxes]), np.append(families, new.family)
+    return ((overlaps(found.boxes, boxes) > _SPLIT) & (found.family[:, None] == families[None])).any(axis=1)
 
 
 def _match(costs: Float[np.ndarray, "tracklet box"]) -> dict[int, int]:

@@ -58,7 +58,7 @@ def _tracklet(scene: Scene, number: int, colours: Float[np.ndarray, " bin"], cut
     votes = len(rows) * np.eye(len(CLASSES))[CLASSES.index(track.label)]
     shot = int(np.searchsorted(cuts, track.frames[0], "right"))
     return Tracklet(
-        track.frames[rows], seconds[rows], track.boxes[rows], np.ones(len(rows)), votes, colours, shot, (number,)
+        track.frames[rows], seconds[rows], track.boxes[rows], np.ones(len(rows)), votes, colours, 0.0, shot, (number,)
     )
 
 

@@ -9,6 +9,7 @@ from viref_jax.tracks.tracking.detections import FAMILIES, OTHER, centres, cover
 from viref_jax.tracks.tracking.tracklets import Tracklet
 
 _FEWEST_BOXES = 3
+_MOST_HIDDEN = 0.5  # of a track's time
 _SURE_IF_MOVING, _SURE_IF_STILL = 0.75, 0.85  # the confidence that the better half of a track's boxes must reach
 # A detector's "truck", "bus" or "boat" is often a car from an unusual side, while its "car" is seldom one of those.
 _PRIOR = np.array([{"car": 2.0, "vehicle": 0.3}.get(name, 1.0) for name in CLASSES])
@@ -34,7 +35,7 @@ def _is_lasting(track: Tracklet, length: float) -> bool:
     lasts = track.seconds[-1] - track.seconds[0]
     moves = _travel(track) > 0.7
     enough = (len(track.frames) >= _FEWEST_BOXES and moves) or lasts >= min(2.0, length / 2)
-    return enough and np.quantile(track.confidence, 0.6) >= (_SURE_IF_MOVING if moves else _SURE_IF_STILL)
+    return enough and track.hidden <= _MOST_HIDDEN * lasts and np.quantile(track.confidence, 0.6) >= (_SURE_IF_MOVING if moves else _SURE_IF_STILL)
 
 
 def _label(track: Tracklet) -> str | None:

@@ -15,6 +15,7 @@ JITTER = 0.1  # of a detected centre
 SPEED = np.full(len(FAMILIES), 2.0)  # of an object that was seen once
 SPEED[[PERSON, VEHICLE]] = 1.3, 3.0
 ACCELERATION = 0.7  # the change of velocity in a second
+_USUAL_STEP = 0.45  # seconds between detections, at most
 _END_SECONDS = 1.2  # from which the velocity at an end is fitted
 
 
@@ -60,12 +61,14 @@ class Tracklet:
     confidence: Float[np.ndarray, " box"]
     votes: Float[np.ndarray, " class"]  # the sum of its detections' scores
     colours: Float[np.ndarray, " bin"]  # the sum of their histograms, weighted by how clearly each was seen
+    hidden: float = 0.0  # seconds in the gaps that were joined
     shot: int = 0  # the number of cuts before it
     parts: tuple[int, ...] = ()  # for a caller to tell which tracklets were joined
 
     def then(self, later: Self) -> Self:
         rows = (np.concatenate([vars(one)[name] for one in (self, later)]) for name in _ROW_FIELDS)
-        sums = self.votes + later.votes, self.colours + later.colours
+        gap = max(later.seconds[0] - self.seconds[-1] - _USUAL_STEP, 0.0)
+        sums = self.votes + later.votes, self.colours + later.colours, self.hidden + later.hidden + gap
         return type(self)(*rows, *sums, self.shot, self.parts + later.parts)  # type: ignore[call-arg]
 
     def confidence_at(self, seconds: Float[np.ndarray, " time"]) -> Float[np.ndarray, " time"]:
