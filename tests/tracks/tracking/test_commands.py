@@ -11,7 +11,7 @@ from tests.tracks.tracking.stage import BLUE, GREEN, RED, Block, film
 from viref_jax.main import main
 from viref_jax.tracks.source import Source, find_recordings
 
-WALKER = Block(RED, [(0.9, 100, 200), (6, 260, 200)])
+WALKER = Block(RED, [(0.8, 100, 200), (6, 260, 200)])
 PARKED = Block(BLUE, [(0, 400, 300), (6, 400, 300)], (90, 36))
 
 
@@ -42,7 +42,7 @@ def test_writes_a_row_for_every_frame_that_reads_back_as_the_same_tracks(viref, 
     header, *rows = csv.reader((tmp_path / "gate.csv").read_text().splitlines())
     assert header == ["frame", "id", "x", "y", "w", "h", "label", "confidence"]
     assert [int(row[0]) for row in rows if row[6] == "car"] == list(range(60))
-    assert [int(row[0]) for row in rows if row[6] == "person"] == list(range(9, 60))
+    assert [int(row[0]) for row in rows if row[6] == "person"] == list(range(8, 60))
     assert all(0.5 < float(row[7]) <= 1 for row in rows)
 
     written = find_recordings(Source(tmp_path / "gate.csv", videos / "gate.mp4"))[0].read()

@@ -75,7 +75,6 @@ class Cache:
         columns = {
             "frames": np.array([one.frame for one in keyframes], np.int64),
             "cuts": np.array([one.after_cut for one in keyframes], bool),
-            "steps": np.array([one.camera_step for one in keyframes]).reshape(-1, 3),
             "counts": np.array([len(one.detections.boxes) for one in keyframes], np.int64),
         }
         found = Detections.concatenate([one.detections for one in keyframes])
@@ -91,8 +90,8 @@ class Cache:
             with np.load(self._chunk(number)) as file:
                 kept = dict(file)
             found, bounds = _detections(kept), itertools.pairwise(np.cumsum([0, *kept["counts"]]))
-            for frame, rows, cut, step in zip(kept["frames"], bounds, kept["cuts"], kept["steps"], strict=True):
-                yield Keyframe(int(frame), found.take(slice(*rows)), bool(cut), tuple(step))
+            for frame, rows, cut in zip(kept["frames"], bounds, kept["cuts"], strict=True):
+                yield Keyframe(int(frame), found.take(slice(*rows)), bool(cut))
 
     def _chunk(self, number: int) -> Path:
         return self._folder / f"chunk-{number:06}.npz"

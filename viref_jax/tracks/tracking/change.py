@@ -9,6 +9,7 @@ from scipy import ndimage
 
 _THUMBNAIL_PIXELS = 480 * 270
 _THRESHOLD = 12  # grey levels, beyond the range of a pixel's neighbours
+_SHAKE = 0.02  # of the longer side: the rim that comes and goes as a camera shakes, and is not compared
 _FEWEST_PIXELS = 4  # of the nine around a pixel; fewer are noise
 
 
@@ -21,6 +22,19 @@ class Reference:
 
     def __init__(self, pixels: UInt8[np.ndarray, "rows columns 3"]) -> None:
         self.pixels = pixels
+
+    def changes_after(
+        self, motion: Float[np.ndarray, "3 3"], pixels: UInt8[np.ndarray, "rows columns 3"]
+    ) -> Bool[np.ndarray, "rows columns"]:
+        """`motion` is the camera's: a homography from the places in `pixels` to those in this thumbnail."""
+        if np.allclose(motion, np.eye(3)):
+            return self.changes(pixels)
+        coefficients = (motion / motion[2, 2]).ravel()[:8].tolist()
+        moved = Image.fromarray(self.pixels).transform(
+            pixels.shape[1::-1], Image.Transform.PERSPECTIVE, coefficients, Image.Resampling.BILINEAR
+        )
+        margin = max(round(_SHAKE * max(pixels.shape)), 1)
+        return np.pad(Reference(np.asarray(moved)).changes(pixels)[margin:-margin, margin:-margin], margin)
 
     def changes(self, pixels: UInt8[np.ndarray, "rows columns 3"]) -> Bool[np.ndarray, "rows columns"]:
         """Ignores a change of exposure, and a shift by one pixel, as from a trembling camera or leaf."""

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, Real
 
 from viref_jax.tracks.classes import CLASSES, LARGE_VEHICLES, TWO_WHEELERS
 from viref_jax.tracks.tracking.colours import BINS
@@ -13,7 +13,6 @@ from viref_jax.tracks.tracking.colours import BINS
 # the detector knows, and may be of any family: seen from above, a car is often a "cell phone".
 FAMILIES = (("person",), ("car", *LARGE_VEHICLES), TWO_WHEELERS, ("animal",), ("unknown", "object"))
 PERSON, VEHICLE, OTHER = 0, 1, 4
-STILL = (1.0, 0.0, 0.0)
 _IN_FAMILY = np.array([[name in family for family in FAMILIES] for name in CLASSES], np.float32)
 
 
@@ -32,7 +31,7 @@ class Detections(NamedTuple):
 
     @property
     def confidence(self) -> Float[np.ndarray, " box"]:
-        return family_scores(self.scores).max(axis=1)
+        return confidence_of(self.scores)
 
     @property
     def family(self) -> Int[np.ndarray, " box"]:
@@ -45,11 +44,16 @@ class Keyframe(NamedTuple):
     frame: int
     detections: Detections
     after_cut: bool = False
-    camera_step: tuple[float, ...] = STILL  # the zoom, and then the shift in pixels, since the keyframe before
 
 
 def family_scores(scores: Float[np.ndarray, "*box class"]) -> Float[np.ndarray, "*box family"]:
     return scores @ _IN_FAMILY
+
+
+def confidence_of(scores: Float[np.ndarray, "box class"]) -> Float[np.ndarray, " box"]:
+    """That there is an object. Doubt whether a vehicle is some other thing does not lower it."""
+    families = family_scores(scores)
+    return np.maximum(families.max(axis=1), families[:, VEHICLE] + families[:, OTHER])
 
 
 def family_mismatch(a: Int[np.ndarray, "*#pair"], b: Int[np.ndarray, "*#pair"]) -> Float[np.ndarray, "*#pair"]:
@@ -71,7 +75,7 @@ def sizes(boxes: Float[np.ndarray, "*box 4"]) -> Float[np.ndarray, "*box"]:
 
 
 def interpolate(
-    wanted: Float[np.ndarray, " wanted"], times: Float[np.ndarray, " box"], boxes: Float[np.ndarray, "box 4"]
+    wanted: Real[np.ndarray, " wanted"], times: Real[np.ndarray, " box"], boxes: Float[np.ndarray, "box 4"]
 ) -> Float[np.ndarray, "wanted 4"]:
     return np.column_stack([np.interp(wanted, times, side) for side in boxes.T])
 

@@ -16,7 +16,7 @@ from viref_jax.tracks.tracking.tracklets import ACCELERATION, JITTER, Ends, Trac
 
 LONGEST_GAP = 8.0  # seconds for which a moving object may be hidden
 # The longest gap in seconds, and the highest cost. Sure joins come first, and give the later ones better evidence.
-_ROUNDS = ((0.8, 3.0), (1.5, 6.0), (3.0, 8.0), (LONGEST_GAP, 10.0), (LONGEST_GAP, 12.0))
+_ROUNDS = ((0.8, 3.0), (1.5, 6.0), (3.0, 9.0), (LONGEST_GAP, 12.0), (LONGEST_GAP, 14.0))
 _COLOUR_WEIGHT, _SAME_COLOUR = 30.0, 0.2
 _DOUBT, _UNSURE = 2.0, 10.0
 _PARKED_SECONDS = 600.0  # for which a thing that stands still may be hidden
@@ -75,8 +75,8 @@ class _Evidence:
         self.confidence = np.array([one.confidence.mean() for one in tracklets])
         self.support = np.array([(one.confidence**8).sum() for one in tracklets])
         self.parked = (self.family != PERSON) & (self.ends.speed < 0.2) & (self.ends.velocity_variance < 0.1)
-        self.leaves = self.ends.crosses_edge(view.bounds(self.ends.seconds), 1)
-        self.enters = self.starts.crosses_edge(view.bounds(self.starts.seconds), -1)
+        self.leaves = self.ends.crosses_edge(view.bounds(self.ends.frame), 1)
+        self.enters = self.starts.crosses_edge(view.bounds(self.starts.frame), -1)
 
     def costs(self, earlier: Int[np.ndarray, " pair"], later: Int[np.ndarray, " pair"]) -> Float[np.ndarray, " pair"]:
         end, start = self.ends.take(earlier), self.starts.take(later)
@@ -91,8 +91,6 @@ class _Evidence:
         motion = surprise(miss, spread) + surprise(turn, turn_spread) + np.log(spread / JITTER**2 / 3)
         motion += shape_cost(end.sides, start.sides, gap) + np.log1p(turn_spread) / 2
         motion = np.where(gap > LONGEST_GAP, np.inf, motion)
-        stayed = 2 + surprise((shift**2).sum(axis=1) / area, JITTER**2) + shape_cost(end.sides, start.sides, 0 * gap)
-        motion = np.where(self.parked[earlier], np.minimum(motion, stayed + np.log1p(gap) / 2), motion)
 
         seen = np.minimum(self.clarity[earlier], self.clarity[later])
         unlike = colour_distance(self.colours[earlier], self.colours[later])
@@ -101,6 +99,14 @@ class _Evidence:
         edge = (self.leaves[earlier].astype(float) + self.enters[later]) * np.minimum(4 * gap, 8)
         # A flicker is no evidence that an object was there, so the less there is of a tracklet, the less it bridges.
         support = np.minimum(self.support[earlier], self.support[later])
-        doubt = _DOUBT * np.log1p(gap / (support + 0.05)) + _UNSURE * abs(self.confidence[earlier] - self.confidence[later])
-        costs = motion + colour + edge + doubt + family_mismatch(self.family[earlier], self.family[later])
+        doubt = _DOUBT * np.log1p(gap / (support + 0.05)) + _UNSURE * abs(
+            self.confidence[earlier] - self.confidence[later]
+        )
+        costs = motion + colour + edge + doubt
+
+        # A parked car is known by its place, even in another light or behind a crowd.
+        stayed = surprise((shift**2).sum(axis=1) / area, JITTER**2) + shape_cost(end.sides, start.sides, 0 * gap)
+        stayed += 2 + np.log1p(gap) / 2 + colour.clip(0, 4)
+        costs = np.where(self.parked[earlier], np.minimum(costs, stayed), costs)
+        costs += family_mismatch(self.family[earlier], self.family[later])
         return np.where(self.shot[earlier] == self.shot[later], costs, np.inf)

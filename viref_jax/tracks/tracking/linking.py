@@ -24,7 +24,7 @@ _HIGHEST_COST = 9.0
 _DOUBT = 5.0
 _SURE, _SPLIT = 0.9, 0.15
 _MARGIN = 2.0  # by which a link must beat its best rival
-_COLOUR_WEIGHT, _SAME_COLOUR = 15.0, 0.2
+_COLOUR_WEIGHT, _SAME_COLOUR = 30.0, 0.2
 
 
 class _Growing:
@@ -62,7 +62,7 @@ def link(keyframes: Iterable[Keyframe], seconds: Float[np.ndarray, " frame"]) ->
     """Holds only the tracklets that are still growing."""
     growing: list[_Growing] = []
     shot, before = 0, 0.0
-    for frame, found, after_cut, _ in keyframes:
+    for frame, found, after_cut in keyframes:
         shot += after_cut
         elapsed, before = seconds[frame] - before, seconds[frame]
         # Keyframes are far apart only while nothing moves.
@@ -96,7 +96,10 @@ def _costs(growing: list[_Growing], found: Detections, elapsed: float) -> Float[
     places, shapes, colours, votes, variance, confidence = (
         np.array(column)[:, None]
         for column in zip(
-            *((one.state[0], one.sides, one.recent_colours, one.votes, one.covariance[0, 0], one.rows[-1][-1]) for one in growing),
+            *(
+                (one.state[0], one.sides, one.recent_colours, one.votes, one.covariance[0, 0], one.rows[-1][-1])
+                for one in growing
+            ),
             strict=True,
         )
     )

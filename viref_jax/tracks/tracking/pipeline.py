@@ -22,6 +22,7 @@ from viref_jax.tracks.tracking.selection import select
 from viref_jax.tracks.tracking.smoothing import smooth
 from viref_jax.tracks.tracking.steady import SteadyView
 from viref_jax.tracks.tracking.views import Views
+from viref_jax.video.camera_path import camera_path
 from viref_jax.video.digest import video_digest
 from viref_jax.video.frames import probe
 
@@ -44,8 +45,9 @@ def track_video(
     with opened_cache(key.hexdigest()[:32], name) as cache:
         if (tracks := cache.tracks()) is None:
             views = Views(detectors.load(detector), info.width, info.height)
-            _scan(Scanner(video, seconds, views), cache, seconds, name, listener)
-            cache.finish(tracks_from(cache.keyframes(), seconds, info.width, info.height))
+            steady = SteadyView(info.width, info.height, camera_path(video, fps))
+            _scan(Scanner(video, seconds, views, steady), cache, seconds, name, listener)
+            cache.finish(tracks_from(cache.keyframes(), seconds, steady))
             tracks = cache.tracks() or []
     if not tracks:
         _log.warning("%s: no people, vehicles or animals were found in it", video)
@@ -62,15 +64,16 @@ def _scan(
             report(float(seconds[chunk.state.frame]))
 
 
-def tracks_from(
-    keyframes: Iterable[Keyframe], seconds: Float[np.ndarray, " frame"], width: int, height: int
-) -> list[Track]:
+def tracks_from(keyframes: Iterable[Keyframe], seconds: Float[np.ndarray, " frame"], view: SteadyView) -> list[Track]:
     """With ids from 1 in order of appearance, and a box in every frame from the first to the last."""
-    view = SteadyView(width, height)
-    joined = join(list(link(view.follow(keyframes, seconds), seconds)), view)
+    steadied = (
+        Keyframe(frame, found._replace(boxes=view.from_picture(found.boxes, np.array([frame]))), after_cut)
+        for frame, found, after_cut in keyframes
+    )
+    joined = join(list(link(steadied, seconds)), view)
     tracks: list[Track] = []
     for found, label in select(sorted(joined, key=lambda one: one.seconds[0]), float(seconds[-1])):
         frames = np.arange(found.frames[0], found.frames[-1] + 1)
-        boxes = view.to_picture(smooth(found, seconds[frames], view.bounds(found.seconds)), seconds[frames])
-        tracks.append(Track(len(tracks) + 1, label, frames, boxes, found.confidence_at(seconds[frames])))
+        boxes = view.to_picture(smooth(found, seconds[frames], view.bounds(found.frames)), frames)
+        tracks.append(Track(len(tracks) + 1, label, frames, boxes, np.interp(frames, found.frames, found.confidence)))
     return tracks

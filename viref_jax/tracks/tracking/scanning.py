@@ -29,10 +29,11 @@ from viref_jax.tracks.tracking.detections import (
     sizes,
     without_duplicates,
 )
+from viref_jax.tracks.tracking.steady import SteadyView
 from viref_jax.tracks.tracking.views import DUPLICATE_OVERLAP, LOWEST_CONFIDENCE, Views
 from viref_jax.video.frames import read_frames
 
-_SAMPLE_SECONDS = 0.33
+_SAMPLE_SECONDS = 0.4
 _FAST_SAMPLE_SECONDS = 0.1  # where an object moves...
 _FAST = 1.0  # ...by more than this many box sizes between two samples
 _RESTLESS_SECONDS = 4.0  # between detections, where only a clock or a tree changes
@@ -49,7 +50,7 @@ class State(NamedTuple):
     detected: int  # the last that the detector saw
     reference: UInt8[np.ndarray, "rows columns 3"]  # that frame's thumbnail
     restless: Bool[np.ndarray, "rows columns"]  # keeps changing, though no object is there
-    known: Detections
+    known: Detections  # in that frame
 
 
 class Chunk(NamedTuple):
@@ -75,8 +76,8 @@ def sample_frames(seconds: Float[np.ndarray, " frame"]) -> Int[np.ndarray, " sam
 
 
 class Scanner:
-    def __init__(self, video: Path, seconds: Float[np.ndarray, " frame"], views: Views) -> None:
-        self._video, self._seconds, self._views = video, seconds, views
+    def __init__(self, video: Path, seconds: Float[np.ndarray, " frame"], views: Views, steady: SteadyView) -> None:
+        self._video, self._seconds, self._views, self._steady = video, seconds, views, steady
         # A second reader follows the first, for the frames between samples. It decodes nothing until it is asked.
         self._asked: deque[int] = deque()
         self._between = read_frames(video, iter(self._asked.popleft, None))
@@ -92,7 +93,7 @@ class Scanner:
             keyframes = self._detect(samples, state.detected if state else -1, after)
             known = keyframes[-1].detections if keyframes else after.known
             if after.detected < after.frame == len(self._seconds) - 1:
-                keyframes.append(Keyframe(after.frame, known))
+                keyframes.append(Keyframe(after.frame, self._carried(known, after.detected, after.frame)))
             state = after._replace(known=known, restless=self._restless(samples, keyframes, after.restless))
             yield Chunk(keyframes, state)
 
@@ -112,7 +113,9 @@ class Scanner:
             state = State(frame, frame, pixels, nowhere, Detections.concatenate([]))
         reference, until = change.Reference(state.reference), self._seconds[state.frame] + _CHUNK_SECONDS
         for frame, picture, pixels in stream:
-            changes = reference.changes(pixels)
+            to_mask = np.diag([*self._to_mask(state.restless)[:2], 1])
+            motion = to_mask @ self._steady.homography(frame, state.detected) @ np.linalg.inv(to_mask)
+            changes = reference.changes_after(motion, pixels)
             overdue = self._seconds[frame] - self._seconds[state.detected] >= _RESTLESS_SECONDS
             if (changes if overdue else changes & ~state.restless).any():
                 cut = changes.mean() > 0.15 and change.is_cut(reference.pixels, pixels)
@@ -125,8 +128,10 @@ class Scanner:
 
     def _detect(self, samples: list[_Sample], detected: int, state: State) -> list[Keyframe]:
         self._look(samples)
-        before = [state.known, *(sample.found for sample in samples)]
-        extra = [one for known, sample in zip(before, samples, strict=False) for one in self._if_fast(known, sample)]
+        extra, before = [], (state.known, detected)
+        for sample in samples:
+            extra += self._if_fast(self._carried(*before, sample.frame), sample)
+            before = sample.found, sample.frame
         self._look(extra)
         samples = sorted(samples + extra, key=lambda sample: sample.frame)
 
@@ -136,11 +141,15 @@ class Scanner:
         keyframes, known = [], state.known
         for sample, its in zip(samples, tiles, strict=True):
             if sample.previous > detected:  # nothing had changed until then
-                keyframes.append(Keyframe(sample.previous, known))
+                keyframes.append(Keyframe(sample.previous, self._carried(known, detected, sample.previous)))
+            known = self._carried(known, detected, sample.frame)
             known = self._merge(sample, [next(magnified) for _ in its], its, known)
             keyframes.append(Keyframe(sample.frame, known, sample.after_cut))
             detected = sample.frame
         return keyframes
+
+    def _carried(self, found: Detections, source: int, target: int) -> Detections:
+        return found._replace(boxes=self._steady.carry(found.boxes, source, target))
 
     def _look(self, samples: Sequence[_Sample]) -> None:
         for sample, found in zip(samples, self._views.whole([sample.picture for sample in samples]), strict=True):

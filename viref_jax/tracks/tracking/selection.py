@@ -10,7 +10,8 @@ from viref_jax.tracks.tracking.tracklets import Tracklet
 
 _FEWEST_BOXES = 3
 _MOST_HIDDEN = 0.5  # of a track's time
-_SURE_IF_MOVING, _SURE_IF_STILL = 0.75, 0.85  # the confidence that the better half of a track's boxes must reach
+# What a track's better boxes must score, by how many box sizes it travels. Scenery that fools the detector stays put.
+_TRAVEL, _CONFIDENCE = (0.7, 4.0), (0.88, 0.72)
 # A detector's "truck", "bus" or "boat" is often a car from an unusual side, while its "car" is seldom one of those.
 _PRIOR = np.array([{"car": 2.0, "vehicle": 0.3}.get(name, 1.0) for name in CLASSES])
 
@@ -35,7 +36,11 @@ def _is_lasting(track: Tracklet, length: float) -> bool:
     lasts = track.seconds[-1] - track.seconds[0]
     moves = _travel(track) > 0.7
     enough = (len(track.frames) >= _FEWEST_BOXES and moves) or lasts >= min(2.0, length / 2)
-    return enough and track.hidden <= _MOST_HIDDEN * lasts and np.quantile(track.confidence, 0.6) >= (_SURE_IF_MOVING if moves else _SURE_IF_STILL)
+    return (
+        enough
+        and track.hidden <= _MOST_HIDDEN * lasts
+        and np.quantile(track.confidence, 0.6) >= np.interp(_travel(track), _TRAVEL, _CONFIDENCE)
+    )
 
 
 def _label(track: Tracklet) -> str | None:

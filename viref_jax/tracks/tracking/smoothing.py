@@ -8,7 +8,7 @@ from scipy.linalg import solveh_banded
 from viref_jax.tracks.tracking.detections import centres, interpolate, sides, sizes
 from viref_jax.tracks.tracking.tracklets import Tracklet
 
-_PLACE_SECONDS, _SHAPE_SECONDS = 0.15, 0.45  # over which jitter is averaged out
+_PLACE_SECONDS, _SHAPE_SECONDS = 0.2, 0.45  # over which jitter is averaged out
 _REST_SECONDS = 2.0  # before and after a moment, in which a box at rest...
 _REST_DRIFT = 0.06  # ...moves by less than this many box sizes
 _TICK = 0.25  # seconds

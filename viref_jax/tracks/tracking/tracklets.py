@@ -15,13 +15,14 @@ JITTER = 0.1  # of a detected centre
 SPEED = np.full(len(FAMILIES), 2.0)  # of an object that was seen once
 SPEED[[PERSON, VEHICLE]] = 1.3, 3.0
 ACCELERATION = 0.7  # the change of velocity in a second
-_USUAL_STEP = 0.45  # seconds between detections, at most
+_USUAL_STEP = 0.5  # seconds between detections, at most
 _END_SECONDS = 1.2  # from which the velocity at an end is fitted
 
 
 class Ends(NamedTuple):
     """The first or last moments of tracklets."""
 
+    frame: Int[np.ndarray, " end"]
     seconds: Float[np.ndarray, " end"]
     centre: Float[np.ndarray, "end 2"]
     sides: Float[np.ndarray, "end 2"]
@@ -71,9 +72,6 @@ class Tracklet:
         sums = self.votes + later.votes, self.colours + later.colours, self.hidden + later.hidden + gap
         return type(self)(*rows, *sums, self.shot, self.parts + later.parts)  # type: ignore[call-arg]
 
-    def confidence_at(self, seconds: Float[np.ndarray, " time"]) -> Float[np.ndarray, " time"]:
-        return np.interp(seconds, self.seconds, self.confidence)
-
     @cached_property
     def family(self) -> int:
         return int(family_scores(self.votes).argmax())
@@ -95,7 +93,14 @@ class Tracklet:
         weight = offsets @ offsets + (JITTER / SPEED[self.family]) ** 2
         velocity = offsets @ points / weight
         centre = (points.mean(axis=0) - velocity * times.mean() + points[at]) / 2
-        fitted = self.seconds[at], centre, np.median(sides(boxes), axis=0), velocity, JITTER**2 / weight
+        fitted = (
+            self.frames[at],
+            self.seconds[at],
+            centre,
+            np.median(sides(boxes), axis=0),
+            velocity,
+            JITTER**2 / weight,
+        )
         return Ends(*(np.asarray(value)[None] for value in fitted))
 
 

@@ -9,7 +9,7 @@ from PIL import Image
 from viref_jax.backbones.detector import Detector
 from viref_jax.tracks.classes import CLASSES, class_of
 from viref_jax.tracks.tracking.colours import histograms
-from viref_jax.tracks.tracking.detections import Detections, centres, covered, family_scores, sides, without_duplicates
+from viref_jax.tracks.tracking.detections import Detections, centres, confidence_of, covered, sides, without_duplicates
 
 LOWEST_CONFIDENCE = 0.5
 DUPLICATE_OVERLAP = 0.6
@@ -93,7 +93,7 @@ class Views:
             pixels, wanted, *self._detector.detect(pixels), strict=True
         ):
             scores = probabilities @ self._classes
-            kept = family_scores(scores).max(axis=1) >= LOWEST_CONFIDENCE
+            kept = confidence_of(scores) >= LOWEST_CONFIDENCE
             boxes = boxes[kept].clip(0, 1)
             placed = np.tile(region[:2], 2) + boxes * np.tile(sides(region), 2)
             one = Detections(placed, scores[kept], histograms(image, boxes * np.tile(size, 2)))
