@@ -37,7 +37,7 @@ class Flow(NamedTuple):
 
 def transformed(transform: Homography, points: Points) -> Points:
     x, y, w = (row[0] * points.real + row[1] * points.imag + row[2] for row in transform)
-    return (x + 1j * y) / np.maximum(w, 1e-6)
+    return np.asarray((x + 1j * y) / np.maximum(w, 1e-6))
 
 
 def similarity(factor: complex = 1, shift: complex = 0) -> Homography:
