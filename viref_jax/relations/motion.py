@@ -3,7 +3,8 @@
 Points and directions on the ground are complex numbers, x + iy, so that a positive angle is a turn to the left.
 """
 
-from functools import cached_property
+from collections.abc import Callable, Hashable
+from functools import cached_property, wraps
 
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
@@ -41,7 +42,7 @@ class Motion:
         self._depth = rows[columns.DEPTH]
         self.length, self.width = ground.footprints[self.track].T.copy()
         self.is_vehicle = IS_VEHICLE[ground.kinds][self.track]
-        self.handovers: dict[int, Bool[np.ndarray, " tick"]] = {}  # cache of `surroundings.is_handed_over`
+        self.results: dict[Hashable, np.ndarray] = {}  # see `once_per_motion`
 
     def by_kind(self, person: float, vehicle: float) -> Float[np.ndarray, " tick"]:
         return np.where(self.is_vehicle, np.float32(vehicle), np.float32(person))
@@ -140,6 +141,18 @@ class Motion:
             self.still[time.later(1.0 * sign)],
             surely(abs(time.later(1.6 * sign) - time.index) == round(1.6 * TICKS_PER_SECOND)),
         )
+
+
+def once_per_motion(function: Callable[[Motion, int], np.ndarray]) -> Callable[[Motion, int], np.ndarray]:
+    """Caches what takes a pass over the whole video, since every chunk of pairs asks for it."""
+
+    @wraps(function)
+    def cached(motion: Motion, sign: int) -> np.ndarray:
+        if (function, sign) not in motion.results:
+            motion.results[function, sign] = function(motion, sign)
+        return motion.results[function, sign]
+
+    return cached
 
 
 def unit(vectors: Complex[np.ndarray, "*shape"]) -> Complex[np.ndarray, "*shape"]:

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
 
-from viref_jax.relations.motion import IS_VEHICLE, Motion
+from viref_jax.relations.motion import IS_VEHICLE, Motion, once_per_motion
 from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.ground import VX, VY, Ground, X, Y
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND, ticks
@@ -68,17 +68,12 @@ def nearest_of_its_kind(motion: Motion) -> Float[np.ndarray, " tick"]:
     return nearest[np.searchsorted(asked, motion.time.index, side="right") - 1]
 
 
+@once_per_motion
 def is_handed_over(motion: Motion, sign: int) -> Bool[np.ndarray, " tick"]:
     """Whether another stretch takes up where this one ends (1), or led up to where it begins (-1).
 
     Then the tracker lost the object or changed its id, and the object did not come or go.
     """
-    if sign not in motion.handovers:  # every chunk of pairs asks, and this looks at the whole video
-        motion.handovers[sign] = _handovers(motion, sign)
-    return motion.handovers[sign]
-
-
-def _handovers(motion: Motion, sign: int) -> Bool[np.ndarray, " tick"]:
     ground, everyone = motion.ground, motion.ground.stretches
     own = _ends(ground, motion.time.track, motion.first_tick + (motion.time.lengths - 1) * (sign > 0))
     other = _ends(ground, everyone.track, everyone.first_tick + (everyone.lengths - 1) * (sign < 0))

@@ -16,7 +16,7 @@ from viref_jax.relations.definition import (
     surely,
     worded,
 )
-from viref_jax.relations.motion import Motion
+from viref_jax.relations.motion import Motion, once_per_motion
 from viref_jax.relations.surroundings import is_handed_over, nearest_of_its_kind
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND
 
@@ -174,6 +174,7 @@ def in_the_middle(it: Motion) -> Evidence:
     return Evidence(below(abs((across := _percent_across(it)) - 50), 100 / 6, 3.5), (across,))
 
 
+@once_per_motion
 def crosses_the_edge(it: Motion, sign: int) -> Margin:
     """Whether the stretch ends (1) by going out of the picture, or begins (-1) by coming into it."""
     video = it.ground.trajectories.videos[0]
