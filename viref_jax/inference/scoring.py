@@ -121,7 +121,8 @@ def _capacity(count: int) -> int:
 def _tile_shape(network: Network, pairs: int, nodes: int) -> tuple[int, int]:
     """Pairs in a tile and nodes in a group. Their product is the number of reruns that are made together."""
     if cpu.runs_by_columns(network):
-        return even_size(pairs, 64, nodes), 32
+        # Unused nodes get no reruns, but still pass through WEN, so a single sentence takes smaller groups.
+        return even_size(pairs, 64, nodes), 16 if nodes <= 32 else 32
     if cpu.is_small(network) and (pairs > 32 or nodes <= 32):
         return 128, 1
     tile = 1 if pairs == 1 else 8 if cpu.is_backend() else 64
