@@ -8,8 +8,9 @@ from tests.drawn import line as drawn_line
 from viref_jax.sample.filming import Faults, Viewpoint, film
 from viref_jax.sample.staging import line
 from viref_jax.tracks import trajectories as picture
+from viref_jax.tracks.camera_motion import CameraMotion
 from viref_jax.tracks.chains import join_broken_tracks
-from viref_jax.tracks.ground import CUT, ERROR, SEEN, VX, VY, CameraMotion, Ground, X, Y
+from viref_jax.tracks.ground import CUT, ERROR, SEEN, VX, VY, Ground, X, Y
 from viref_jax.tracks.trajectories import Trajectories
 
 WALKERS = [line(n - 3, 2 - n, 1.3).moved(55 * n) for n in range(7)]
@@ -86,8 +87,8 @@ def test_a_pan_is_taken_out_and_a_travelling_camera_hides_motion():
     pan = np.tile(np.eye(3), (51, 1, 1))
     pan[:, 0, 2] = -40 * np.arange(51) / 5
     assert speeds(Ground.of(trajectories).rows).min() > 1
-    assert speeds(Ground.of(trajectories, CameraMotion(pan, np.zeros(51, bool))).rows).max() < 0.1
-    assert not Ground.of(trajectories, CameraMotion(pan, np.ones(51, bool))).has_speed[0]
+    assert speeds(Ground.of(trajectories, CameraMotion(pan, np.zeros(51, bool), np.zeros(51, int))).rows).max() < 0.1
+    assert not Ground.of(trajectories, CameraMotion.without_turns(np.ones(51, bool))).has_speed[0]
 
 
 def test_only_a_track_that_plainly_continues_another_is_joined_to_it():

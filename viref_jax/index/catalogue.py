@@ -22,9 +22,11 @@ from viref_jax.index.looks import Looks
 from viref_jax.relations.detection import find_events, in_view
 from viref_jax.relations.events import Events
 from viref_jax.relations.table import POSITIONS, RELATIONS
+from viref_jax.tracks.camera_motion import CameraMotion
 from viref_jax.tracks.ground import Ground
 from viref_jax.tracks.scene import CLASSES, TrackId
 from viref_jax.tracks.trajectories import Trajectories, VideoFacts
+from viref_jax.tracks.travel import travel_in_boxes
 
 if TYPE_CHECKING:
     from viref_jax.index.candidates import Candidates
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 
 TRACK_COLUMNS = frozenset({"labels", "guessed", "spans", "ticks", "rows"})
 _LOOK_COLUMNS = frozenset({"embeddings", "baselines"})
+_CAMERA_COLUMNS = tuple(f"camera_{field}" for field in CameraMotion._fields)  # only of a camera that moves
 _EVENT = "event_"  # the prefix of a column that holds a field of `Events`; all other columns are of `Candidates`
 _CACHED_GROUNDS = 1024  # videos; a ground is little larger than its trajectories
 
@@ -63,6 +66,7 @@ class Catalogue:
     def of(cls, footage: Footage, model: "Model | None" = None) -> Self:
         """With a `model`, it also holds that model's candidates."""
         trajectories, looks, store = footage.features.trajectories, footage.looks, footage.features.store
+        camera = footage.camera or CameraMotion.without_turns(travel_in_boxes(trajectories))
         columns = {
             "labels": trajectories.labels,
             "guessed": np.isin(np.arange(len(trajectories.ids)), list(footage.guessed)),
@@ -70,6 +74,7 @@ class Catalogue:
             "ticks": np.diff(trajectories.offsets),
             "rows": trajectories.rows,
             **({"embeddings": looks.embeddings, "baselines": looks.baselines} if looks else {}),
+            **({} if camera.is_still else dict(zip(_CAMERA_COLUMNS, camera, strict=True))),
         }
         entry = Entry(trajectories.videos[0], trajectories.ids, looks.names if looks else None, _lengths(columns), {})
         catalogue = cls((entry,), columns, footage.image_model, {footage.name: store} if store else {})
@@ -77,7 +82,7 @@ class Catalogue:
 
     def with_events(self) -> Self:
         """This catalogue of one video, with its events found afresh."""
-        events = find_events(Ground.of(self.trajectories))
+        events = find_events(Ground.of(self.trajectories, self.camera(0)))
         events = events.take(np.argsort(events.relation, kind="stable"))
         counts = zip(RELATIONS, np.bincount(events.relation, minlength=len(RELATIONS)).tolist(), strict=True)
         columns = {_EVENT + field: column for field, column in events._asdict().items() if field != "relation"}
@@ -86,7 +91,8 @@ class Catalogue:
 
     def with_candidates(self, model: "Model | None") -> Self:
         """This catalogue of one video, with the candidates of `model`, or with none."""
-        old = [name for name in self.columns.keys() - TRACK_COLUMNS - _LOOK_COLUMNS if not name.startswith(_EVENT)]
+        kept = TRACK_COLUMNS.union(_LOOK_COLUMNS, _CAMERA_COLUMNS)
+        old = [name for name in self.columns.keys() - kept if not name.startswith(_EVENT)]
         columns = {}
         if model:
             from viref_jax.index.candidates import list_candidates
@@ -121,7 +127,13 @@ class Catalogue:
         one = self.only(video)
         name, guessed = one.trajectories.videos[0].name, frozenset(np.flatnonzero(one.columns["guessed"]).tolist())
         return Footage(
-            name, Features(one.trajectories, self.stores.get(name)), file, one.looks, one.image_model, guessed
+            name,
+            Features(one.trajectories, self.stores.get(name)),
+            file,
+            one.looks,
+            one.image_model,
+            guessed,
+            one.camera(0),
         )
 
     @cached_property
@@ -148,6 +160,18 @@ class Catalogue:
         labels = tuple(CLASSES[label] for label in self.trajectories.labels[self.looked_at])
         names = tuple(name for entry in self.entries for name in entry.names or ())
         return Looks(self.columns["embeddings"], self.columns["baselines"], labels, names)
+
+    def camera(self, video: int) -> CameraMotion | None:
+        """None if it stands still."""
+        if _CAMERA_COLUMNS[0] not in self.entries[video].lengths:
+            return None
+        return CameraMotion(*map(self.only(video).columns.__getitem__, _CAMERA_COLUMNS))
+
+    @cached_property
+    def changing_views(self) -> dict[int, CameraMotion]:
+        """By video, the cameras that travel or cut to another view."""
+        cameras = enumerate(map(self.camera, range(len(self.entries))))
+        return {video: camera for video, camera in cameras if camera and not camera.keeps_its_view}
 
     def ground(self, video: int) -> Ground:
         """Its track numbers count from the video's first track. The last few are cached."""
@@ -201,7 +225,7 @@ class Catalogue:
 
     @cached_property
     def _grounds(self) -> Callable[[int], Ground]:
-        return lru_cache(_CACHED_GROUNDS)(lambda video: Ground.of(self.only(video).trajectories))
+        return lru_cache(_CACHED_GROUNDS)(lambda video: Ground.of(self.only(video).trajectories, self.camera(video)))
 
     @cached_property
     def _event_runs(self) -> dict[str, list[tuple[int, int, int]]]:

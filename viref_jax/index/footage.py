@@ -15,6 +15,7 @@ from viref_jax.index import phrase_bank
 from viref_jax.index.cache import Arrays, cached_arrays
 from viref_jax.index.looks import Looks, observe
 from viref_jax.index.versions import source_versions
+from viref_jax.tracks.camera_motion import CameraMotion
 from viref_jax.tracks.scene import CLASSES, Scene
 from viref_jax.tracks.trajectories import Trajectories
 
@@ -33,6 +34,7 @@ class Footage:
     looks: Looks | None = None
     image_model: str | None = None  # the one that made `looks`
     guessed: frozenset[int] = frozenset()  # the tracks whose class was seen, not given
+    camera: CameraMotion | None = None  # as the video shows it
 
 
 def image_model_of(choice: str | Path | None) -> str | None:
@@ -51,14 +53,23 @@ def read_footage(
     features = Features(Trajectories.of(scene))
     if model and tables_of(model.streams):
         features = _with_pixels(model, source, features.trajectories)
+    camera = _camera_motion(scene) if scene.video and scene.tracks else None
     if scene.video is None or appearance is None or not scene.tracks:
-        return Footage(scene.name, features, scene.video)
+        return Footage(scene.name, features, scene.video, camera=camera)
 
     looks = _looks(scene, None if isinstance(source, Scene) else source.fingerprint(), appearance)
     labels = np.array([CLASSES.index(label) for label in looks.labels], np.int64)
     guessed = frozenset(np.flatnonzero(labels != features.trajectories.labels).tolist())
     features = Features(dataclasses.replace(features.trajectories, labels=labels), features.store)
-    return Footage(scene.name, features, scene.video, looks, appearance, guessed)
+    return Footage(scene.name, features, scene.video, looks, appearance, guessed, camera)
+
+
+def _camera_motion(scene: Scene) -> CameraMotion | None:
+    try:
+        return CameraMotion.from_video(scene)
+    except InputError as error:  # the tracks can still be searched
+        _log.warning("%s. The camera's own motion cannot be taken out.", error)
+        return None
 
 
 def _with_pixels(model: "Model", source: "Recording | Scene", trajectories: Trajectories) -> Features:

@@ -4,6 +4,7 @@ import hashlib
 
 from viref_jax.relations import table
 from viref_jax.tracks import READER_VERSION, trajectories
+from viref_jax.video import CAMERA_VERSION
 
 LOOKS = 2  # raise it when `looks.observe` gives other values
 CANDIDATES = 1  # raise it when `candidates.list_candidates` gives other values for the same model
@@ -11,7 +12,8 @@ CANDIDATES = 1  # raise it when `candidates.list_candidates` gives other values 
 
 def source_versions(has_looks: bool) -> dict[str, int]:
     """Of the steps that need a video's source files, which only `viref index` can repeat."""
-    return {"reader": READER_VERSION, "trajectories": trajectories.VERSION} | ({"looks": LOOKS} if has_looks else {})
+    versions = {"reader": READER_VERSION, "trajectories": trajectories.VERSION, "camera": CAMERA_VERSION}
+    return versions | ({"looks": LOOKS} if has_looks else {})
 
 
 def derived_versions() -> dict[str, int | str]:

@@ -8,7 +8,7 @@ from jaxtyping import Bool, Float, Int
 
 from viref_jax.relations.definition import Evidence, Relation, above, all_of, below
 from viref_jax.relations.events import HOLDS, Events
-from viref_jax.relations.margins import DOUBTFUL_MARGIN, events_from, events_of
+from viref_jax.relations.margins import DOUBTFUL_MARGIN, events_from, events_of, except_where
 from viref_jax.relations.motion import Motion
 from viref_jax.relations.pairs import Group, Pair
 from viref_jax.relations.surroundings import near_pairs
@@ -72,7 +72,8 @@ def at_speed(ground: Ground, tracks: Int[np.ndarray, "n ..."], low: float, high:
     def find(it: Motion) -> Events:
         speed = it.time.mean(it.speed, -0.6, 0.6)
         margin = in_range(speed, low, high, 0.05 + 0.05 * speed + it.speed_error / 2)
-        return events_from(it, Evidence(np.where(it.has_speed, margin, -0.5), (speed,)), 0.8)
+        evidence = Evidence(np.where(it.has_speed, margin, -0.5), (speed,))
+        return events_from(it, except_where(it.is_hidden_by_camera, evidence), 0.8)
 
     return among(ground, tracks.reshape(-1, 1), find)
 
@@ -173,7 +174,10 @@ def _apply(relation: Relation, subject: Motion | Group) -> Events:
     labels = subject.ground.trajectories.labels
     if not _fit(relation, labels, subject.tracks).any():
         return Events.empty()
-    events = events_from(subject, relation.rule(subject), relation.shortest, relation.momentary)
+    evidence = relation.rule(subject)
+    if relation.needs_motion and subject.ground.motion is not None:
+        evidence = except_where(subject.is_hidden_by_camera, evidence)
+    events = events_from(subject, evidence, relation.shortest, relation.momentary)
     if not len(events.start):
         return events
     events = events.take(_fit(relation, labels, events.tracks))

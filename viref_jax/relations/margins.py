@@ -56,6 +56,11 @@ def events_from(subject: Motion | Group, evidence: Evidence, shortest: float, mo
     return events_of(subject.tracks[segment], spans, confidence, measures)
 
 
+def except_where(hidden: Bool[np.ndarray, " tick"], evidence: Evidence) -> Evidence:
+    """No event, not even a doubtful one, where the camera's motion leaves nothing to go by."""
+    return evidence._replace(margin=np.where(hidden, np.float32(-SURE), evidence.margin))
+
+
 def _sums(
     holds: Bool[np.ndarray, " tick"], first: Int[np.ndarray, " run"], last: Int[np.ndarray, " run"]
 ) -> Int[np.ndarray, " run"]:

@@ -11,6 +11,7 @@ from jaxtyping import Bool, Complex, Float, Int
 
 from viref_jax.relations.definition import SURE, VEHICLES, Margin, above, all_of, below, surely
 from viref_jax.tracks import ground as columns
+from viref_jax.tracks.camera_motion import steadied
 from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.ground import Ground
 from viref_jax.tracks.segments import Stretches
@@ -53,8 +54,20 @@ class Motion:
         return self.ground.trajectories.rows[self._places, :4].T.copy()
 
     @cached_property
+    def steady_box(self) -> Float[np.ndarray, "4 tick"]:
+        """`box` without the camera's own motion, for comparing one time with another."""
+        motion = self.ground.motion
+        return self.box if motion is None else steadied(self.box, motion.along(self.time).to_reference)
+
+    @cached_property
+    def is_hidden_by_camera(self) -> Bool[np.ndarray, " tick"]:
+        """Where the camera's own motion makes the object's unknown."""
+        motion = self.ground.motion
+        return np.zeros(len(self.track), bool) if motion is None else motion.hides_motion(self.time)
+
+    @cached_property
     def tick(self) -> Int[np.ndarray, " tick"]:
-        return self.time.spread(self.first_tick) + self.time.step
+        return self.time.tick
 
     @cached_property
     def has_speed(self) -> Bool[np.ndarray, " tick"]:

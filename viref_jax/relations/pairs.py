@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from jaxtyping import Complex, Float, Int
+from jaxtyping import Bool, Complex, Float, Int
 
 from viref_jax.relations.definition import Margin, above, all_of, below
 from viref_jax.relations.motion import Motion, unit
@@ -51,6 +51,10 @@ class Group:
     @cached_property
     def error(self) -> Float[np.ndarray, " tick"]:
         return np.sqrt(sum(role.error**2 for role in self.roles))
+
+    @cached_property
+    def is_hidden_by_camera(self) -> Bool[np.ndarray, " tick"]:
+        return np.logical_or.reduce([role.is_hidden_by_camera for role in self.roles])
 
 
 class Pair(Group):

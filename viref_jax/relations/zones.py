@@ -12,6 +12,7 @@ from viref_jax.language.query import Range
 from viref_jax.relations.definition import SURE, Evidence, Margin, above, all_of, below, surely
 from viref_jax.relations.detection import among, events_from, in_range
 from viref_jax.relations.events import Events
+from viref_jax.relations.margins import except_where
 from viref_jax.relations.motion import Motion
 from viref_jax.tracks.ground import Ground
 from viref_jax.tracks.zones import Zone
@@ -27,7 +28,7 @@ class Visit:
         corners = it.ground.under(zone.points)
         self._starts, self._ends = (corners[:-1], corners[1:]) if zone.is_line else (corners, np.roll(corners, -1))
         # The user drew the zone on the picture, so objects are placed by the picture too, and not by their size.
-        feet = it.ground.foot_points(it.box, it.track)
+        feet = it.ground.foot_points(it.steady_box, it.track)
         self._feet = it.time.mean(feet.real, -0.2, 0.2) + 1j * it.time.mean(feet.imag, -0.2, 0.2)
 
     @cached_property
@@ -176,4 +177,7 @@ def detect_at_zone(
 def _find(relation: ZoneRelation, zone: Zone, metres: Range, it: Motion) -> Events:
     visit = Visit(it, zone)
     margin = all_of(relation.rule(visit), in_range(visit.gap, *metres, 0.15 + it.error / 2))
-    return events_from(it, Evidence(margin, (visit.gap,)), 0.4, relation.momentary)
+    evidence = Evidence(margin, (visit.gap,))
+    if it.ground.motion is not None:
+        evidence = except_where(it.ground.motion.hides_zones(it.time), evidence)
+    return events_from(it, evidence, 0.4, relation.momentary)

@@ -24,6 +24,7 @@ from viref_jax.search.results import Check, Match, Results, Spans
 from viref_jax.search.scoring import MATCH, NEAR_MISS, POSSIBLE, Scored
 from viref_jax.search.superlatives import standings
 from viref_jax.search.times import Period
+from viref_jax.search.unknowns import MOTION_REASON
 
 TOP = 10  # results, unless another number is asked for
 
@@ -144,11 +145,25 @@ class Search:
         if not len(found.keys):
             return self._results(self._near_misses(found.keys, top), found)
         listed, measured = standings(name, self._corpus, found, self._plan.named, top)
+        if (
+            not len(listed.keys)
+            and self._evidence.unknowns.touch(found.keys[:, 0], found.occurrences.spans, False).any()
+        ):
+            return self._without_a_winner(name, found, top)
         matches = [
             match._replace(checks=(*match.checks, Check(name, match.good, text)))
             for match, text in zip(self.explain(listed), measured, strict=True)
         ]
         return self._results(matches, listed)
+
+    def _without_a_winner(self, name: str, found: Scored, top: int) -> Results:
+        """The camera's motion hides all speeds, so any of the objects may be the fastest."""
+        found = found._replace(verdict=np.full_like(found.verdict, POSSIBLE), confidence=(found.confidence + HOLDS) / 2)
+        matches = [
+            match._replace(unchecked=(*match.unchecked, name), checks=(*match.checks, Check(name, None, MOTION_REASON)))
+            for match in self.explain(found.best_for_each(found.keys).ranked(top))
+        ]
+        return self._results(matches, found)
 
     def _explain(self, plan: Plan, scored: Scored) -> list[Match]:
         return Explainer(self._corpus, plan, self._fits, self._evidence.groups, scored).matches()

@@ -10,11 +10,13 @@ from viref_jax.language.conditions import DISTANCE, IN_VIEW, SPEED
 from viref_jax.language.query import Clause, Query, Range
 from viref_jax.relations.detection import at_speed, detect, within
 from viref_jax.relations.events import HOLDS, Events
+from viref_jax.relations.table import RELATIONS
 from viref_jax.relations.zones import detect_at_zone
 from viref_jax.search import intervals
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.groups import find_groups
-from viref_jax.search.plan import GROUP, MEASURED
+from viref_jax.search.plan import GROUP, MEASURED, traits_of
+from viref_jax.search.unknowns import Unknowns
 from viref_jax.tracks.ground import Ground
 
 _CROWD = 6  # from this size on, members need only be near each other, and not be companions
@@ -26,6 +28,7 @@ class Evidence:
 
     def __init__(self, corpus: Corpus, query: Query) -> None:
         self.catalogue, self._zones, self._query = corpus.catalogue, corpus.zones, query
+        self.unknowns = Unknowns(corpus.catalogue)
         self.groups: list[Int[np.ndarray, " member"]] = []
 
     def stored(self, clause: Clause, allowed: Bool[np.ndarray, "role track"]) -> Events:
@@ -47,6 +50,19 @@ class Evidence:
             found.append(events._replace(tracks=np.where(events.tracks >= 0, events.tracks + first, -1)))
         return Events.join(found)
 
+    def stand_ins(self, clause: Clause, allowed: Bool[np.ndarray, "role track"]) -> Events:
+        """Where the camera's own motion keeps the clause from being checked."""
+        if self.is_at_zone(clause):
+            return self.unknowns.hidden(True)
+        if not traits_of(clause, self._query).needs_motion:
+            return Events.empty()
+        if clause.relation == SPEED:
+            return self.unknowns.hidden(False)
+        return self.unknowns.of_relation(RELATIONS[clause.relation], allowed)
+
+    def is_at_zone(self, clause: Clause) -> bool:
+        return self._query.objects[clause.objects[-1]].is_place
+
     def _detector(self, clause: Clause, video: int) -> Callable[[Ground, np.ndarray], Events]:
         last = self._query.objects[clause.objects[-1]]
         if last.is_place:
@@ -64,10 +80,20 @@ class Evidence:
         spans = np.c_[events.start, events.end]
         run = intervals.runs(events.tracks[:, :1], spans, _BRIDGED)
         start, end = intervals.hulls(run, spans).T
-        return events.take(intervals.best_of_each(run, events.confidence))._replace(start=start, end=end)
+        events = events.take(intervals.best_of_each(run, events.confidence))._replace(start=start, end=end)
+        return Events.join([events, self.unknowns.hidden(False)])
 
     def _groups(self, size: Range, allowed: Bool[np.ndarray, " track"]) -> Events:
-        links = self.catalogue.events_of("near" if size.low >= _CROWD else "together")
+        if size.low >= _CROWD:
+            return self._linked(self.catalogue.events_of("near"), size, allowed)
+        events = self._linked(self.catalogue.events_of("together"), size, allowed)
+        if not self.catalogue.changing_views:
+            return events
+        possible = self._linked(self.unknowns.while_hidden(self.catalogue.events_of("next to")), size, allowed)
+        possible.measures[:, 0] = np.nan
+        return Events.join([events, possible])
+
+    def _linked(self, links: Events, size: Range, allowed: Bool[np.ndarray, " track"]) -> Events:
         first, second = links.tracks[:, :2].T
         links = links.take((first < second) & allowed[first] & allowed[second] & (links.confidence >= HOLDS))
         events, members = find_groups(links, size)

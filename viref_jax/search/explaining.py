@@ -15,9 +15,10 @@ from viref_jax.relations.wordings import say_clause, say_object
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.matcher import CONFIDENCE, MEASURES, SECONDS
 from viref_jax.search.objects import Fit
-from viref_jax.search.plan import GROUP, Hint, Plan
+from viref_jax.search.plan import GROUP, Hint, Plan, objects_of
 from viref_jax.search.results import Check, Match
 from viref_jax.search.scoring import NEAR_MISS, Scored
+from viref_jax.search.unknowns import MOTION_REASON, ZONE_REASON, is_stand_in
 
 _TEMPLATES = {IN_VIEW: "", DISTANCE: "{0} m apart, ", SPEED: "{0} m/s ({1} km/h), ", GROUP: "{0} together, "}
 _NOT_KNOWN = "boxes do not show this, or the wording is not known"
@@ -71,6 +72,9 @@ class Explainer:
     def _check(self, part: Clause | Not, event: Float[np.ndarray, " 4"], tracks: Int[np.ndarray, " object"]) -> Check:
         if isinstance(part, Hint):
             return Check(part.words, None, _NOT_KNOWN)
+        if is_stand_in(event[MEASURES]):
+            at_zone = any(self._plan.query.objects[position].is_place for position in objects_of(part))
+            return Check(self._words(part, tracks), None, ZONE_REASON if at_zone else MOTION_REASON)
         held, seconds = bool(event[CONFIDENCE] >= HOLDS), float(event[SECONDS])
         if isinstance(part, Not):
             measured = f"no sign of it, for {rounded(seconds)} s"

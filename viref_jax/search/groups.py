@@ -53,4 +53,4 @@ def find_groups(links: Events, size: Range) -> tuple[Events, list[Int[np.ndarray
         confidence[example][number].astype(np.float32),
         np.c_[sizes[example][number], number].astype(np.float32),
     )
-    return events, np.split(members, np.cumsum(sizes[example])[:-1])
+    return events, np.split(members, np.cumsum(sizes[example]))[:-1]

@@ -13,6 +13,7 @@ from viref_jax.relations.events import HOLDS, Events
 from viref_jax.search import intervals
 from viref_jax.search.evidence import Evidence
 from viref_jax.search.plan import MEASURED, Hint, Plan, traits_of
+from viref_jax.search.unknowns import is_stand_in
 
 # Columns of `Occurrences.found`.
 CONFIDENCE, SECONDS, MEASURES = 0, 1, slice(2, 4)
@@ -60,6 +61,7 @@ class Matcher:
     evidence: Evidence
     allowed: Bool[np.ndarray, "object track"]
     least: float = HOLDS  # confidence that an event needs
+    with_stand_ins: bool = True  # for the events that the camera's motion hides
 
     def match(self, condition: Condition, given: Occurrences) -> Occurrences:
         """Extends the given rows in every way that makes the condition hold within their spans."""
@@ -115,12 +117,14 @@ class Matcher:
         else:
             given = self.choose(objects, given)
             events = self.evidence.detected(clause, np.unique(given.tracks[:, objects], axis=0))
+        if self.with_stand_ins and self.evidence.catalogue.changing_views:
+            events = Events.join([events, self.evidence.stand_ins(clause, self.allowed[objects])])
         kept = events.confidence >= (0 if isinstance(clause, Hint) else self.least)
         for column, position in enumerate(objects):
             kept &= self.allowed[position][events.tracks[:, column]]
         if clause.seconds:
             seconds = events.end - events.start
-            kept &= (seconds >= clause.seconds.low) & (seconds <= clause.seconds.high)
+            kept &= (seconds >= clause.seconds.low) & ((seconds <= clause.seconds.high) | is_stand_in(events.measures))
         if not len(given.tracks):
             return given
         events = events.take(kept)
@@ -163,7 +167,7 @@ class Matcher:
 
         ever = negation.ever or all(traits_of(clause, query).is_momentary or clause.seconds for clause in clauses)
         asked = _reopened(given) if ever else given._replace(origin=np.arange(len(given.tracks)))
-        counter = replace(self, least=0).match(negation.part, asked)
+        counter = replace(self, least=0, with_stand_ins=False).match(negation.part, asked)
         if ever:
             found = given.take(~np.isin(asked.origin, counter.origin))
         else:
@@ -174,7 +178,18 @@ class Matcher:
         if (part := self.plan.position(negation)) is not None:
             found.found[:, part, CONFIDENCE] = _ABSENCE
             found.found[:, part, SECONDS] = found.spans[:, 1] - found.spans[:, 0]
+            is_hidden = self._is_hidden(clauses, _reopened(found) if ever else found)
+            found.found[:, part, MEASURES] = np.where(is_hidden, np.nan, 0)[:, None]
         return found
+
+    def _is_hidden(self, clauses: Sequence[Clause], rows: Occurrences) -> Bool[np.ndarray, " row"]:
+        """Whether the camera's motion could have hidden an event of these clauses."""
+        is_hidden = np.zeros(len(rows.tracks), bool)
+        for clause in clauses if self.evidence.catalogue.changing_views else ():
+            if (at_zone := self.evidence.is_at_zone(clause)) or traits_of(clause, self.plan.query).needs_motion:
+                for position in clause.objects:
+                    is_hidden |= self.evidence.unknowns.touch(rows.tracks[:, position], rows.spans, at_zone)
+        return is_hidden
 
     def _in_sequence(self, join: Join, given: Occurrences) -> Occurrences:
         """For "and", "then" and "until", whose parts hold at times of their own. The span covers them all."""

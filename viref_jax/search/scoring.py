@@ -11,6 +11,7 @@ from viref_jax.search import intervals
 from viref_jax.search.matcher import CONFIDENCE, MEASURES, Occurrences
 from viref_jax.search.objects import Fit
 from viref_jax.search.plan import GROUP, Hint, Plan
+from viref_jax.search.unknowns import is_stand_in
 
 MATCH, POSSIBLE, NEAR_MISS = range(3)  # positions in `results.VERDICTS`
 
@@ -31,9 +32,10 @@ class Scored(NamedTuple):
     @classmethod
     def of(cls, plan: Plan, fits: Sequence[Fit], found: Occurrences, groups: Sequence[np.ndarray]) -> Self:
         count, is_hint = len(found.tracks), np.array([isinstance(part, Hint) for part in plan.parts], bool)
+        is_open = is_hint[None] | is_stand_in(found.found[:, :, MEASURES])
         events = found.found[:, :, CONFIDENCE]
-        parts = [events[:, ~is_hint], np.full((count, len(plan.waived)), _WAIVED)]
-        is_unchecked = np.isfinite(events[:, is_hint]).any(axis=1) | bool(plan.query.unchecked)
+        parts = [np.where(is_open, np.nan, events), np.full((count, len(plan.waived)), _WAIVED)]
+        is_unchecked = (np.isfinite(events) & is_open).any(axis=1) | bool(plan.query.unchecked)
         logs = np.log(np.concatenate([events, parts[1]], axis=1), dtype=np.float64)
         merit = np.fmin.reduce(logs, axis=1, initial=0) + _OTHER_PARTS * np.nansum(logs, axis=1)
         merit -= _BRIEF / (1 + np.diff(found.spans)[:, 0]) * ~found.is_momentary

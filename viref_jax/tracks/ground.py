@@ -1,12 +1,13 @@
 """Where the objects of one video are on the ground, in metres, estimated from their boxes alone."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
 
 from viref_jax.tracks.calibration import SHAPES, STRIDE_SECONDS, UNEVEN_GROUND, Camera, Samples, fit_camera, view
+from viref_jax.tracks.camera_motion import CameraMotion, steadied
 from viref_jax.tracks.chains import join_broken_tracks
 from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.partial_boxes import extend_past_frame, has_hidden_feet, restore_heights, shortfall
@@ -28,13 +29,6 @@ _DRIFT_SECONDS = 4.0
 _WANTED_SPEED_ERROR = 0.08  # metres a second; smoothing widens until it gets there
 
 
-class CameraMotion(NamedTuple):
-    """For each tick from the video's start."""
-
-    to_reference: Float[np.ndarray, "tick 3 3"]  # homographies from pixels to those of one steady view
-    travelling: Bool[np.ndarray, " tick"]  # the camera changes its place, so that objects' motion is unknown
-
-
 @dataclass(frozen=True, eq=False)
 class Ground:
     trajectories: Trajectories  # of one video
@@ -44,18 +38,21 @@ class Ground:
     kinds: Int[np.ndarray, " track"]  # position in CLASSES; a track without a class is a person or a car by its shape
     stretches: Stretches
     camera: Camera
+    motion: CameraMotion | None = None  # the camera's own; None if it stands still
     # Where the tracker changed an object's id: the ground with such tracks joined, and each track's number in it.
     joined: "tuple[Ground, Int[np.ndarray, ' track']] | None" = None
 
     @classmethod
     def of(cls, trajectories: Trajectories, motion: CameraMotion | None = None) -> Self:
+        if motion is not None and motion.is_still:
+            motion = None
         chains = join_broken_tracks(trajectories)
         if chains is None:
             return cls._estimate(trajectories, motion)
         whole, chain = cls._estimate(chains.trajectories, motion), chains.chain
         by_track = whole.has_speed[chain], whole.footprints[chain], whole.kinds[chain]
         stretches = stretches_of(trajectories)
-        return cls(trajectories, whole.rows[chains.places], *by_track, stretches, whole.camera, (whole, chain))
+        return cls(trajectories, whole.rows[chains.places], *by_track, stretches, whole.camera, motion, (whole, chain))
 
     @classmethod
     def _estimate(cls, trajectories: Trajectories, motion: CameraMotion | None) -> Self:
@@ -70,11 +67,14 @@ class Ground:
 
         places, track = stretches.rows_in(trajectories), stretches.spread(stretches.track)
         frame = np.array([[trajectories.videos[0].width], [trajectories.videos[0].height]], np.float32)
-        boxes, cut = extend_past_frame(trajectories.rows[places, :4].T, frame, stretches)
-        travelling = np.zeros(len(places), bool)
-        if motion is not None:
-            tick = np.minimum(stretches.spread(stretches.first_tick) + stretches.step, len(motion.travelling) - 1)
-            boxes, travelling = _steadied(boxes, motion.to_reference[tick]), motion.travelling[tick]
+        boxes, travelling = trajectories.rows[places, :4].T, np.zeros(len(places), bool)
+        if motion is None:
+            boxes, cut = extend_past_frame(boxes, frame, stretches)
+        else:
+            transforms, travelling = motion.along(stretches).to_reference, motion.hides_motion(stretches)
+            zoom = steadied(np.stack([*boxes[:2], *np.ones_like(boxes[2:])]), transforms)[2]
+            boxes, cut = extend_past_frame(boxes, frame, stretches, zoom)
+            boxes = steadied(boxes, transforms)
         boxes[:2] -= frame / 2
         boxes /= frame.max()
 
@@ -98,7 +98,7 @@ class Ground:
         rows[places] = found.T
         shows_speed = found[SPEED_ERROR] < np.maximum(0.6, np.hypot(found[VX], found[VY]) / 4)
         has_speed = _track_means(shows_speed * 1.0, track, found[SPEED_ERROR] < UNKNOWN_SPEED, len(has_speed)) > 0.5
-        return cls(trajectories, rows, has_speed, shapes[:, :2] * sizes[:, None], kinds, stretches, camera)
+        return cls(trajectories, rows, has_speed, shapes[:, :2] * sizes[:, None], kinds, stretches, camera, motion)
 
     def at(
         self, tracks: Int[np.ndarray, "*#shape"], seconds: Float[np.ndarray, "*#shape"]
@@ -110,7 +110,7 @@ class Ground:
         return rows
 
     def under(self, pixels: Float[np.ndarray, "point 2"]) -> Complex[np.ndarray, " point"]:
-        """The places on the ground, as x + iy, that these points of the picture show. The sky counts as far away."""
+        """The places on the ground, as x + iy, that these points of the first frame show. The sky counts as far."""
         u, v = self._centred(pixels.T)
         focal, pitch, height = self.camera
         drop = np.maximum(focal * np.sin(pitch) + v * np.cos(pitch), 0.005 * focal)
@@ -119,7 +119,7 @@ class Ground:
     def foot_points(
         self, boxes: Float[np.ndarray, "4 box"], tracks: Int[np.ndarray, " box"]
     ) -> Complex[np.ndarray, " box"]:
-        """`under` the middle of each box's footprint. Boxes are the first four columns of `trajectories.rows`."""
+        """`under` the middle of each box's footprint. Boxes are centre and size, in the steady view."""
         video = self.trajectories.videos[0]
         scaled = np.concatenate([self._centred(boxes[:2]), boxes[2:] / max(video.width, video.height)])
         seen = view(self.camera, scaled, _SHAPES[self.kinds[tracks]].T)
@@ -138,14 +138,6 @@ def _too_short(
     lack = shortfall(np.log(seen.scale / seen.drop), stretches) - UNEVEN_GROUND / 2 / camera.height
     first, last = stretches.runs(lack > 0.07)
     return stretches.fill(first, last, window_sums(lack > 0.22, first, last)) > 0
-
-
-def _steadied(
-    boxes: Float[np.ndarray, "4 tick"], transforms: Float[np.ndarray, "tick 3 3"]
-) -> Float[np.ndarray, "4 tick"]:
-    moved = np.einsum("tij,jt->it", transforms, np.stack([*boxes[:2], np.ones_like(boxes[0])]))
-    zoom = np.sqrt(abs(np.linalg.det(transforms) / moved[2] ** 3))
-    return np.concatenate([moved[:2] / moved[2:], boxes[2:] * zoom[None]]).astype(np.float32)
 
 
 def _track_means(

@@ -11,14 +11,21 @@ from viref_jax.tracks.trajectories import HEIGHT, SEEN, WIDTH, Trajectories, X, 
 
 
 def extend_past_frame(
-    boxes: Float[np.ndarray, "4 tick"], frame: Float[np.ndarray, "2 1"], time: Segments
+    boxes: Float[np.ndarray, "4 tick"],
+    frame: Float[np.ndarray, "2 1"],
+    time: Segments,
+    zoom: Float[np.ndarray, " tick"] | None = None,
 ) -> tuple[Float[np.ndarray, "4 tick"], Bool[np.ndarray, " tick"]]:
-    """Gives each box that the frame cuts the size that it had when whole. Also returns which were cut."""
+    """Gives each box that the frame cuts the size that it had when whole. Also returns which were cut.
+
+    `zoom` is the size of a pixel in the steady view, for a camera that moves.
+    """
     centres, sizes = boxes[:2].copy(), np.maximum(boxes[2:], 1e-3)
     margin = 1 + 0.04 * sizes
     low, high = centres - sizes / 2 < margin, centres + sizes / 2 > frame - margin
     for axis in range(2):
-        missing = np.maximum(sizes[axis, time.nearest(~(low | high)[axis])] - sizes[axis], 0)
+        whole = time.nearest(~(low | high)[axis])
+        missing = np.maximum(sizes[axis, whole] * (1 if zoom is None else zoom[whole] / zoom) - sizes[axis], 0)
         centres[axis] += missing / 2 * (high[axis].astype(np.float32) - low[axis])
         sizes[axis] += missing
     return np.concatenate([centres, sizes]), (low | high).any(axis=0)

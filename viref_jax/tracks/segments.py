@@ -84,6 +84,10 @@ class Stretches(Segments):
         self.track = track
         self.first_tick = tick  # on the video's clock
 
+    @cached_property
+    def tick(self) -> Int[np.ndarray, " tick"]:
+        return self.spread(self.first_tick) + self.step
+
     def rows_in(self, trajectories: Trajectories) -> Int[np.ndarray, " tick"]:
         """Each tick's position in `trajectories.rows`."""
         skipped = self.first_tick - ticks(trajectories.spans[self.track, 0])

@@ -18,6 +18,9 @@ TICKS_PER_SECOND = 5
 # tracker saw the object (0 in a gap, across which the rest is interpolated).
 X, Y, WIDTH, HEIGHT, VX, VY, SEEN = range(7)
 
+# Seconds around a tick at which a box is read. Their mean steadies a jittery box.
+READINGS = np.array([[-1], [0], [1]]) / (3 * TICKS_PER_SECOND)
+
 _VELOCITY_REACH = 3  # ticks to each side: long enough to average out a tracker's jitter
 _SHORTEST_GAP = 1.0  # seconds without a box that count as an absence
 
@@ -120,8 +123,7 @@ def _resample(scene: Scene, track: Track) -> Float[np.ndarray, "tick 7"]:
     clock = (first + steps) / TICKS_PER_SECOND
     rows = np.empty((len(steps), 7), np.float32)
 
-    # The mean of three readings within a tick steadies a jittery box.
-    readings = clock + np.array([[-1], [0], [1]]) / (3 * TICKS_PER_SECOND)
+    readings = clock + READINGS
     corners = np.stack([np.interp(readings, seconds, side) for side in track.boxes.T], axis=-1).mean(axis=0)
     centres = (corners[:, :2] + corners[:, 2:]) / 2
     rows[:, [X, Y]] = centres

@@ -19,7 +19,7 @@ from viref_jax.video.registration import (
     Homography,
     Picture,
     consensus,
-    overall_shift,
+    overall_shifts,
     refine,
     search,
     similarity,
@@ -29,11 +29,11 @@ from viref_jax.video.registration import (
 
 _AREA = 320 * 180  # pixels of the grey pictures that are compared; all lengths below are in those
 _DEAD_BAND = 0.3  # a camera that seems to have moved less has not
-_CLEAR_SHARE, _WEAK_SHARE = 0.5, 0.15  # of the textured patches
-_FEWEST_CELLS = 6  # of 16; what fills fewer may be one moving object
+_PLAIN_SHARE, _CLEAR_SHARE, _WEAK_SHARE = 0.6, 0.5, 0.15  # of the textured patches
+_FEWEST_CELLS, _LEAST_WIDTH = 6, 0.6  # of 16, and of the picture's; what fills less may be one moving object
 _KEYFRAMES = 32
 PARALLAX_SECONDS = 2.0  # over which a homography must explain the picture, unless the camera travels
-_PARALLAX_SHARE, _PARALLAX_SHIFT = 0.4, 4.0
+_PARALLAX_SHARE, _PARALLAX_SHIFT = 0.33, 4.0
 _PATIENCE_SECONDS = 8.0  # how long passing objects may hide most of the scene from an unsteady camera
 _MAX_STRETCH = 1.03  # between the axes, beyond what turning the camera gives
 _MAX_DEPTH_RATIO = 4.0  # between the corners, in the steady view; a pan of about 50 degrees
@@ -92,7 +92,9 @@ class CameraFollower:
             self._keyframes.append(self._recent[0])
         elif _is_clear(unmoved(self._recent[-1].picture, picture)) and not was_lost:
             self._travelling, self._explained_at = False, seconds
-            self._recent = deque([replace(self._recent[-1], seconds=seconds)])
+            self._recent = deque([last := replace(self._recent[-1], seconds=seconds)])
+            if seconds - self._keyframes[0].seconds >= PARALLAX_SECONDS:
+                self._anchor = _Anchor(last, last.pose, self._keyframes, self._view, seconds)
         else:
             self._follow(_Sample(picture, self._recent[-1].pose, seconds), was_lost)
         pose = self._recent[-1].pose
@@ -160,14 +162,14 @@ class CameraFollower:
         if not _is_clear(found):
             return None
         if view != self._view:
-            self._recent.clear()
+            self._recent = deque([replace(keyframe, seconds=now.seconds)])
         self._keyframes, self._view, now.pose = keyframes, view, _pose_by(keyframe, found)
         return keyframe
 
     def _shows_parallax(self, now: _Sample) -> bool:
         """Whether no turn or zoom of the camera explains the last seconds. Large objects alone must not count."""
-        before = next((sample for sample in self._recent if _overlaps(sample, now, 0.4)), None)
-        if before is None or before.picture.patches.cells() < _FEWEST_CELLS:
+        before = next((sample for sample in self._recent if _overlaps(sample, now, 0.75)), self._recent[-1])
+        if before.picture.patches.cells() < _FEWEST_CELLS:
             return False
         found = refine(before.picture, now.picture, inv(now.pose) @ before.pose)
         moved = _distance(now.pose, before.pose, now.picture) > _PARALLAX_SHIFT
@@ -202,8 +204,8 @@ def _step(before: Picture, after: Picture, expected: Homography) -> Homography |
     def guesses() -> Iterator[Homography]:
         yield consensus(search(before, after, expected), expected)
         yield np.eye(3)
-        shift = overall_shift(before, after)
-        yield consensus(search(before, after, shift), shift)
+        for shift in overall_shifts(before, after):
+            yield consensus(search(before, after, shift), shift)
 
     def merit(found: Alignment) -> float:
         foreseen = _distance(found.transform, expected, before) < 1
@@ -212,12 +214,13 @@ def _step(before: Picture, after: Picture, expected: Homography) -> Homography |
     tried = []
     for guess in guesses():
         tried.append(refine(before, after, guess))
-        if tried[-1].share > 1 - _WEAK_SHARE * 2 and _is_clear(tried[-1]):
+        if _is_clear(tried[-1], _PLAIN_SHARE):
             return tried[-1].transform
     best = max(tried, key=merit)
-    if best.share > _WEAK_SHARE and best.cells >= _FEWEST_CELLS:
+    if _is_clear(best, _WEAK_SHARE):
         return best.transform
-    return expected if max(found.cells for found in tried) >= _FEWEST_CELLS // 2 else None
+    was_still = _distance(expected, np.eye(3), before) < 2
+    return np.eye(3) if was_still and max(found.cells for found in tried) >= _FEWEST_CELLS // 2 else None
 
 
 def _pose_by(keyframe: _Sample, found: Alignment) -> Homography:
@@ -225,8 +228,8 @@ def _pose_by(keyframe: _Sample, found: Alignment) -> Homography:
     return keyframe.pose if still else keyframe.pose @ inv(found.transform)
 
 
-def _is_clear(found: Alignment) -> bool:
-    return found.share > _CLEAR_SHARE and found.cells >= _FEWEST_CELLS
+def _is_clear(found: Alignment, share: float = _CLEAR_SHARE) -> bool:
+    return found.share > share and found.cells >= _FEWEST_CELLS and found.width > _LEAST_WIDTH
 
 
 def _distance(first: Homography, second: Homography, picture: Picture) -> float:

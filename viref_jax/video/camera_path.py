@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, Real
 
 from viref_jax.runtime.cache import Arrays, cached
+from viref_jax.video import CAMERA_VERSION
 from viref_jax.video.camera import PARALLAX_SECONDS, CameraFollower, Pose
 from viref_jax.video.digest import video_digest
 from viref_jax.video.frames import VideoInfo, probe, read_frames
 from viref_jax.video.registration import transformed
-
-VERSION = 1  # raise it whenever the estimate changes; caches and indexes then recompute theirs
 
 _STEADY_RATE, _SHAKING_RATE = 5, 15  # frames compared each second
 _SHAKE = 0.002  # of the picture's longer side: a step that differs more from the one before is shake
@@ -36,11 +35,11 @@ class CameraPath(NamedTuple):
     def is_still(self) -> bool:
         return bool((self.to_reference == np.eye(3)).all() and not self.view.any() and not self.travelling.any())
 
-    def nearest(self, frames: Float[np.ndarray, "*shape"]) -> Int[np.ndarray, "*shape"]:
+    def nearest(self, frames: Real[np.ndarray, "*shape"]) -> Int[np.ndarray, "*shape"]:
         """Positions in the samples."""
-        return np.searchsorted((self.frames[1:] + self.frames[:-1]) / 2, frames)
+        return np.asarray(np.searchsorted((self.frames[1:] + self.frames[:-1]) / 2, frames))
 
-    def at(self, frames: Float[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape 3 3"]:
+    def at(self, frames: Real[np.ndarray, "*shape"]) -> Float[np.ndarray, "*shape 3 3"]:
         place = np.interp(frames, self.frames, np.arange(len(self.frames)))
         before, after = np.floor(place).astype(np.int64), np.ceil(place).astype(np.int64)
         part = np.where(self.view[before] == self.view[after], place - before, self.nearest(frames) - before)
@@ -59,7 +58,7 @@ def camera_path(video: Path, fps: float) -> CameraPath:
             return _path_of([0], [Pose(np.eye(3), 0)], rate)._asdict()
         return _follow(video, info, rate)._asdict()
 
-    return CameraPath(**cached("camera", (VERSION, video_digest(video), rate), estimate))
+    return CameraPath(**cached("camera", (CAMERA_VERSION, video_digest(video), rate), estimate))
 
 
 def _follow(video: Path, info: VideoInfo, rate: float) -> CameraPath:
@@ -90,8 +89,8 @@ def _follow(video: Path, info: VideoInfo, rate: float) -> CameraPath:
 def _is_shaking(frames: list[int], poses: list[Pose], info: VideoInfo) -> bool:
     if len(poses) < 3 or poses[0].view != poses[-1].view:
         return False
-    centre = np.array(complex(info.width, info.height) / 2)
-    first, middle, last = (transformed(pose.to_reference, centre) for pose in poses)
+    centre = np.array([complex(info.width, info.height) / 2])
+    first, middle, last = (transformed(pose.to_reference, centre)[0] for pose in poses)
     return bool(abs(np.interp(frames[1], frames[::2], [first, last]) - middle) > _SHAKE * max(info.width, info.height))
 
 

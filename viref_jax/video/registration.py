@@ -12,7 +12,7 @@ Homography = Float[np.ndarray, "3 3"]
 Points = Complex[np.ndarray, "*point"]  # x + iy, in pixels from the picture's centre
 
 PATCH = 16  # pixels
-_MIN_CONTRAST = 0.8  # standard deviation in grey levels; a flatter patch shows only noise
+_MIN_CONTRAST = 0.8  # standard deviation in grey levels
 _MIN_CORRELATION = 0.8
 _STILL_PIXELS, _ALIGNED_PIXELS = 0.15, 0.5
 _REACH = 8  # of the search around each patch, in pixels of the halved picture
@@ -26,6 +26,7 @@ class Alignment(NamedTuple):
     transform: Homography  # from the template to the picture
     share: float  # of the template's textured patches in view, those that it aligns
     cells: int  # of a 4x4 grid over the template, those in which it aligns two patches or more
+    width: float  # of the part of the template that is in view, the share that those patches span
 
 
 class Flow(NamedTuple):
@@ -52,6 +53,7 @@ class Picture:
         grey = frame @ _LUMA if frame.ndim == 3 else frame
         smooth = ndimage.gaussian_filter(grey, 0.8, output=np.float32, radius=2)
         self.pixels = smooth - ndimage.uniform_filter(smooth, 13)  # an even slope, as in the sky, shows no motion
+        self._grain = _tiles(grey - smooth)[::3]
         height, width = grey.shape
         self.half_size = complex(width - 1, height - 1) / 2
         self.corners = self.half_size.real * np.array([-1, 1, 1, -1]) + 1j * self.half_size.imag * np.array(
@@ -64,6 +66,11 @@ class Picture:
     def sample(self, points: Points) -> Float[np.ndarray, "*point"]:
         at = points + self.half_size
         return ndimage.map_coordinates(self.pixels, [at.imag, at.real], order=1, mode="nearest")
+
+    @cached_property
+    def least_contrast(self) -> float:
+        """Of a patch that shows more than sensor noise, which the smoothest parts of the picture measure."""
+        return max(_MIN_CONTRAST, float(np.quantile(self._grain.std(axis=1), 0.2)))
 
     @cached_property
     def grid(self) -> Points:
@@ -80,7 +87,7 @@ class _Patches:
 
     def __init__(self, picture: Picture) -> None:
         values, lengths = _normalised(_tiles(picture.pixels))
-        self.textured = lengths[:, 0] > _MIN_CONTRAST * PATCH
+        self.textured = lengths[:, 0] > picture.least_contrast * PATCH
         self.values, self.points = values[self.textured], _tiles(picture.grid)[self.textured]
         self.centres = self.points.mean(axis=1)
         at, size = self.centres + picture.half_size, 2 * picture.half_size
@@ -114,7 +121,7 @@ def unmoved(template: Picture, picture: Picture) -> Alignment:
     patches = template.patches
     _, distance, correlation = patches.compare(_tiles(picture.pixels)[patches.textured])
     still = (distance < _STILL_PIXELS) & (correlation > _MIN_CORRELATION)
-    return Alignment(np.eye(3), patches.share(still), patches.cells(still))
+    return Alignment(np.eye(3), patches.share(still), patches.cells(still), 1.0)
 
 
 def refine(template: Picture, picture: Picture, transform: Homography, steps: int = 4) -> Alignment:
@@ -143,18 +150,21 @@ def refine(template: Picture, picture: Picture, transform: Homography, steps: in
         if abs(change).max() < (0.1 if step else 0.05):
             break
     aligned = in_view & (distance < _ALIGNED_PIXELS) & (correlation > _MIN_CORRELATION)
-    return Alignment(transform / transform[2, 2], patches.share(aligned, in_view), patches.cells(aligned))
+    visible = max(2 * template.half_size.real - abs(transform[0, 2]) - PATCH, PATCH)
+    width = np.ptp(patches.centres.real[aligned]) / visible if aligned.any() else 0
+    return Alignment(transform / transform[2, 2], patches.share(aligned, in_view), patches.cells(aligned), float(width))
 
 
-def overall_shift(template: Picture, picture: Picture) -> Homography:
-    """By phase correlation, which finds a pan of up to half the picture."""
+def overall_shifts(template: Picture, picture: Picture) -> list[Homography]:
+    """The two highest peaks of phase correlation, as one may be an object's. They reach half the picture."""
     before, after = template.pixels[::2, ::2], picture.pixels[::2, ::2]
     window = np.outer(*(np.hanning(length) ** 0.5 for length in before.shape)).astype(np.float32)
     cross = fft.rfft2(after * window) * fft.rfft2(before * window).conj()
     surface = ndimage.gaussian_filter(fft.irfft2(cross / (abs(cross) + 1e-3), before.shape), 1.5, mode="wrap")
-    shape = np.array(before.shape)
-    down, across = (np.array(np.unravel_index(surface.argmax(), before.shape)) + shape // 2) % shape - shape // 2
-    return similarity(shift=2 * complex(across, down))
+    peaks = np.argwhere(surface == ndimage.maximum_filter(surface, 5, mode="wrap"))
+    shape = np.array([before.shape])
+    best = (peaks[np.argsort(-surface[*peaks.T])[:2]] + shape // 2) % shape - shape // 2
+    return [similarity(shift=2 * complex(across, down)) for down, across in best]
 
 
 def search(template: Picture, picture: Picture, guess: Homography) -> Flow:
@@ -164,7 +174,7 @@ def search(template: Picture, picture: Picture, guess: Homography) -> Flow:
     warped = np.pad(picture.sample(transformed(guess.astype(np.float32), grid)), _REACH, mode="edge")
     wanted, lengths = _normalised(_tiles(template.pixels[::2, ::2], side, _REACH))
     centres = _tiles(grid, side, _REACH).mean(axis=1)
-    keep = (lengths[:, 0] > _MIN_CONTRAST * side) & picture.contains(transformed(guess, centres))
+    keep = (lengths[:, 0] > template.least_contrast * side) & picture.contains(transformed(guess, centres))
     areas = _tiles(warped, span, _REACH)[keep].reshape(-1, span, span)
     spectra = fft.rfft2(areas) * fft.rfft2(wanted[keep].reshape(-1, side, side), (span, span)).conj()
     box = (abs(np.arange(span) - np.arange(lags)[:, None] - (side - 1) / 2) < side / 2).astype(np.float32)

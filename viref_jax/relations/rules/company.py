@@ -173,7 +173,7 @@ def parting(pair: Pair) -> Evidence:
 
 def _as_one(pair: Pair) -> Margin:
     """Their boxes overlap and keep their offset while they travel. What is off the ground has no place on it."""
-    a, b, time = pair.a.box, pair.b.box, pair.time
+    a, b, time = pair.a.steady_box, pair.b.steady_box, pair.time
     offset = (b[0] - a[0]) + 1j * (b[1] - a[1])
     low, high = time.later(-1.4), time.later(1.4)
     travel = np.hypot(a[0, high] - a[0, low], a[1, high] - a[1, low]) + 2 * abs(a[3, high] - a[3, low])

@@ -118,7 +118,7 @@ def _vanishes_at(person: Role, vehicle: Role, gap: Float[np.ndarray, " tick"], s
         return role.later(round(sign * seconds * TICKS_PER_SECOND))
 
     # The vehicle hides the person's legs, so the picture tells more here than the ground.
-    motion, inner, outer = person.motion, person.box, vehicle.box
+    motion, inner, outer = person.motion, person.steady_box, vehicle.steady_box
     apart = abs(inner[:2] - outer[:2])
     shared = np.clip((inner[2:] + outer[2:]) / 2 - apart, 0, np.minimum(inner[2:], outer[2:]))
     overlap = shared.prod(axis=0) / inner[2:].prod(axis=0)
@@ -135,16 +135,10 @@ def _vanishes_at(person: Role, vehicle: Role, gap: Float[np.ndarray, " tick"], s
     drives_off = _ramp(
         any_of(*(abs(after(vehicle, delay).position - vehicle.position) for delay in (10, 30, 60))), 2, 6
     )
-    earlier = [after(person, -seconds) for seconds in (1, 2, 4, 7, 12, 20)]
-    came = _ramp(
-        any_of(
-            *(abs(then.box[0] - inner[0]) / then.box[3] + abs(then.box[1] - inner[1]) / then.box[3] for then in earlier)
-        ),
-        0.3,
-        1.5,
-    )
-    sinks = _ramp(1 - inner[3] / any_of(*(then.box[3] for then in earlier[:4])), 0.1, 0.35)
-    slows = _ramp(abs(earlier[0].box[0] - inner[0]) / earlier[0].box[3], 0.6, 0.2)
+    earlier = [after(person, -seconds).steady_box for seconds in (1, 2, 4, 7, 12, 20)]
+    came = _ramp(any_of(*(abs(box[:2] - inner[:2]).sum(axis=0) / box[3] for box in earlier)), 0.3, 1.5)
+    sinks = _ramp(1 - inner[3] / any_of(*(box[3] for box in earlier[:4])), 0.1, 0.35)
+    slows = _ramp(abs(earlier[0][0] - inner[0]) / earlier[0][3], 0.6, 0.2)
     comes_back = abs(person.tick / TICKS_PER_SECOND - motion.ground.trajectories.spans[person.track, int(sign > 0)]) > 1
     support = 1.5 * drives_off + 1.5 * came + 1.2 * sinks + slows + overlap - gap / 4 - comes_back - 2
     handed_over = is_handed_over(motion, sign)[person.index]
