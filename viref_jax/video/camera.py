@@ -169,16 +169,17 @@ class CameraFollower:
     def _shows_parallax(self, now: _Sample) -> bool:
         """Whether no turn or zoom of the camera explains the last seconds. Large objects alone must not count."""
         before = next((sample for sample in self._recent if _overlaps(sample, now, 0.75)), self._recent[-1])
-        if before.picture.patches.cells() < _FEWEST_CELLS:
-            return False
         found = refine(before.picture, now.picture, inv(now.pose) @ before.pose)
         moved = _distance(now.pose, before.pose, now.picture) > _PARALLAX_SHIFT
         if moved and _stretch(found.transform) > _MAX_STRETCH:
             return True
-        if found.share > _PARALLAX_SHARE or unmoved(before.picture, now.picture).share > _WEAK_SHARE:
+        is_bare = not _is_clear(unmoved(before.picture, before.picture))
+        if is_bare or found.share > _PARALLAX_SHARE or unmoved(before.picture, now.picture).share > _WEAK_SHARE:
             self._explained_at = now.seconds
             return False
-        return moved or self._travelling or now.seconds - self._explained_at > _PATIENCE_SECONDS
+        if self._travelling or (moved and found.share < _WEAK_SHARE):
+            return True
+        return now.seconds - self._explained_at > (PARALLAX_SECONDS if moved else _PATIENCE_SECONDS)
 
     def _make_reference(self, now: _Sample, new_view: bool) -> None:
         back = inv(now.pose)

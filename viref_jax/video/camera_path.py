@@ -100,7 +100,8 @@ def _path_of(numbers: list[int], poses: list[Pose], rate: float) -> CameraPath:
     # Parallax takes time to show, so travel began before it was seen. The same margin bridges lapses.
     seen = np.array([-np.inf, *(frame for frame, pose in zip(numbers, poses, strict=True) if pose.travelling), np.inf])
     following = np.searchsorted(seen, frames)
-    travelling = np.minimum(seen[following] - frames, 2 * (frames - seen[following - 1])) <= PARALLAX_SECONDS * rate
+    ahead, ago = (seen[following] - frames) / rate, (frames - seen[following - 1]) / rate
+    travelling = (ahead <= 1.5 * PARALLAX_SECONDS) | (ago <= PARALLAX_SECONDS / 2)
     transforms[travelling] = np.eye(3)
     # Of a run of equal poses the ends are enough.
     same = (transforms[1:] == transforms[:-1]).all(axis=(1, 2)) & (np.diff(views) == 0) & ~np.diff(travelling)

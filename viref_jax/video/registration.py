@@ -110,6 +110,9 @@ class _Patches:
     def cells(self, chosen: Bool[np.ndarray, " patch"] | slice = slice(None)) -> int:
         return int((np.bincount(self.cell[chosen]) >= 2).sum())
 
+    def width(self, chosen: Bool[np.ndarray, " patch"], visible: float) -> float:
+        return float(np.ptp(self.centres.real[chosen]) / max(visible - PATCH, PATCH)) if chosen.any() else 0.0
+
     def share(self, chosen: Bool[np.ndarray, " patch"], among: Bool[np.ndarray, " patch"] | bool = True) -> float:
         """The lesser of the shares across and down, since an edge looks still while it slides along itself."""
         weights = np.einsum("pii->ip", self.tensors) * among
@@ -121,7 +124,9 @@ def unmoved(template: Picture, picture: Picture) -> Alignment:
     patches = template.patches
     _, distance, correlation = patches.compare(_tiles(picture.pixels)[patches.textured])
     still = (distance < _STILL_PIXELS) & (correlation > _MIN_CORRELATION)
-    return Alignment(np.eye(3), patches.share(still), patches.cells(still), 1.0)
+    return Alignment(
+        np.eye(3), patches.share(still), patches.cells(still), patches.width(still, 2 * template.half_size.real)
+    )
 
 
 def refine(template: Picture, picture: Picture, transform: Homography, steps: int = 4) -> Alignment:
@@ -150,9 +155,8 @@ def refine(template: Picture, picture: Picture, transform: Homography, steps: in
         if abs(change).max() < (0.1 if step else 0.05):
             break
     aligned = in_view & (distance < _ALIGNED_PIXELS) & (correlation > _MIN_CORRELATION)
-    visible = max(2 * template.half_size.real - abs(transform[0, 2]) - PATCH, PATCH)
-    width = np.ptp(patches.centres.real[aligned]) / visible if aligned.any() else 0
-    return Alignment(transform / transform[2, 2], patches.share(aligned, in_view), patches.cells(aligned), float(width))
+    width = patches.width(aligned, 2 * template.half_size.real - abs(transform[0, 2]))
+    return Alignment(transform / transform[2, 2], patches.share(aligned, in_view), patches.cells(aligned), width)
 
 
 def overall_shifts(template: Picture, picture: Picture) -> list[Homography]:

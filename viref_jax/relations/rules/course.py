@@ -175,15 +175,16 @@ def in_the_middle(it: Motion) -> Evidence:
 
 
 @once_per_motion
-def crosses_the_edge(it: Motion, sign: int, by_itself: bool = False) -> Margin:
-    """Whether the stretch ends (1) by going out of the picture, or begins (-1) by coming into it.
+def crosses_the_edge(it: Motion, sign: int) -> Margin:
+    """Whether the stretch ends (1) by going out of the picture, or begins (-1) by coming into it."""
+    return _over_the_edge(it, sign, it.box)
 
-    `by_itself` leaves out an object that a pan or a zoom of the camera takes over the edge.
-    """
+
+def _over_the_edge(it: Motion, sign: int, boxes: Float[np.ndarray, "4 tick"]) -> Margin:
+    """With steady `boxes`, only the object's own motion counts, and not a pan that takes it over the edge."""
     video = it.ground.trajectories.videos[0]
     end = it.time.starts + (it.time.lengths - 1) * (sign > 0)
     centre, size = it.box[:2, end], it.box[2:, end]
-    boxes = it.steady_box if by_itself else it.box
     step = (boxes[:2, end] - boxes[:2, it.time.later(-1.0 * sign)[end]]) * (size / np.maximum(boxes[2:, end], 1e-6))
     room = np.where(step > 0, np.array([[video.width], [video.height]]) - centre, centre) - size / 2
     outwards = all_of(below(room / size, 0.15 + 0.6 * abs(step) / size, 0.1), above(abs(step) / size, 0.04, 0.02))
@@ -198,7 +199,7 @@ def _goes(it: Motion, sign: int) -> Evidence:
     video_goes_on = abs(it.tick[end] / TICKS_PER_SECOND - (spans.max() if sign > 0 else 0)) > 1
     # One that vanishes in the open may have gone through a door, or the tracker may have lost it.
     vanishes = all_of(surely(video_goes_on & ~is_handed_over(it, sign)), -0.5)
-    at_edge = all_of(crosses_the_edge(it, sign, by_itself=True), surely(video_goes_on | it.cut[end]))
+    at_edge = all_of(_over_the_edge(it, sign, it.steady_box), surely(video_goes_on | it.cut[end]))
     goes_out = all_of(last_moments, it.moving, any_of(at_edge, vanishes))
 
     seconds, open_ends = it.run_lengths(it.still > 0)
