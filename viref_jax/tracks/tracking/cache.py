@@ -123,7 +123,7 @@ def _detections(arrays: Mapping[str, np.ndarray]) -> Detections:
 
 def _save(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     with replacing(path) as scratch, scratch.open("wb") as file:
-        np.savez(file, allow_pickle=False, **arrays)
+        np.savez_compressed(file, allow_pickle=False, **arrays)
 
 
 def _load(path: Path) -> dict[str, np.ndarray] | None:

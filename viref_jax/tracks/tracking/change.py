@@ -34,7 +34,9 @@ class Reference:
             pixels.shape[1::-1], Image.Transform.PERSPECTIVE, coefficients, Image.Resampling.BILINEAR
         )
         margin = max(round(_SHAKE * max(pixels.shape)), 1)
-        return np.pad(Reference(np.asarray(moved)).changes(pixels)[margin:-margin, margin:-margin], margin)
+        inner = np.zeros(pixels.shape[:2], bool)
+        inner[margin:-margin, margin:-margin] = True
+        return Reference(np.asarray(moved)).changes(pixels) & inner
 
     def changes(self, pixels: UInt8[np.ndarray, "rows columns 3"]) -> Bool[np.ndarray, "rows columns"]:
         """Ignores a change of exposure, and a shift by one pixel, as from a trembling camera or leaf."""

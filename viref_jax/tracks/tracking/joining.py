@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
@@ -40,6 +40,8 @@ def _round(tracklets: list[Tracklet], view: SteadyView, longest: float, highest:
     for block in np.array_split(np.arange(len(low)), (high - low).sum() // _PAIRS_AT_ONCE + 1):
         tried = Segments((high - low)[block])
         earlier, later = tried.spread(block), tried.spread(low[block]) + tried.step
+        near = evidence.within_reach(earlier, later)
+        earlier, later = earlier[near], later[near]
         costs = evidence.costs(earlier, later)
         candidates.append([column[costs < highest] for column in (earlier, later, costs - highest)])
     successor = _assign(len(tracklets), *map(np.concatenate, zip(*candidates, strict=True)))
@@ -77,6 +79,15 @@ class _Evidence:
         self.parked = (self.family != PERSON) & (self.ends.speed < 0.2) & (self.ends.velocity_variance < 0.1)
         self.leaves = self.ends.crosses_edge(view.bounds(self.ends.frame), 1)
         self.enters = self.starts.crosses_edge(view.bounds(self.starts.frame), -1)
+
+    def within_reach(
+        self, earlier: Int[np.ndarray, " pair"], later: Int[np.ndarray, " pair"]
+    ) -> Bool[np.ndarray, " pair"]:
+        """A cheap test, which most pairs fail."""
+        end, start = self.ends.take(earlier), self.starts.take(later)
+        gap = start.seconds - end.seconds
+        reach = np.where(gap > LONGEST_GAP, 1, 2 + gap * (2 + np.maximum(end.speed, start.speed)))
+        return np.hypot(*(start.centre - end.centre).T) < reach * end.size
 
     def costs(self, earlier: Int[np.ndarray, " pair"], later: Int[np.ndarray, " pair"]) -> Float[np.ndarray, " pair"]:
         end, start = self.ends.take(earlier), self.starts.take(later)

@@ -26,6 +26,8 @@ from viref_jax.video.camera_path import camera_path
 from viref_jax.video.digest import video_digest
 from viref_jax.video.frames import probe
 
+_FAINTEST = 0.7  # a lone detection with less confidence is a flicker
+
 _log = logging.getLogger(__name__)
 
 
@@ -70,7 +72,7 @@ def tracks_from(keyframes: Iterable[Keyframe], seconds: Float[np.ndarray, " fram
         Keyframe(frame, found._replace(boxes=view.from_picture(found.boxes, np.array([frame]))), after_cut)
         for frame, found, after_cut in keyframes
     )
-    joined = join(list(link(steadied, seconds)), view)
+    joined = join([one for one in link(steadied, seconds) if one.confidence.sum() >= _FAINTEST], view)
     tracks: list[Track] = []
     for found, label in select(sorted(joined, key=lambda one: one.seconds[0]), float(seconds[-1])):
         frames = np.arange(found.frames[0], found.frames[-1] + 1)

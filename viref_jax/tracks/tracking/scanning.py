@@ -26,6 +26,7 @@ from viref_jax.tracks.tracking.detections import (
     Keyframe,
     centres,
     covered,
+    overlaps,
     sizes,
     without_duplicates,
 )
@@ -36,7 +37,8 @@ from viref_jax.video.frames import read_frames
 _SAMPLE_SECONDS = 0.4
 _FAST_SAMPLE_SECONDS = 0.1  # where an object moves...
 _FAST = 1.0  # ...by more than this many box sizes between two samples
-_RESTLESS_SECONDS = 4.0  # between detections, where only a clock or a tree changes
+# Seconds between detections while only a clock or a tree changes, by the share of the picture that it takes.
+_RESTLESS_SHARE, _RESTLESS_SECONDS = (0.005, 0.03), (20.0, 4.0)
 _CHUNK_FRAMES, _CHUNK_SECONDS = 16, 60.0
 _MOST_TILES = 4  # of a frame
 _UNCHANGED = 0.03  # the share of a box that may differ
@@ -112,11 +114,12 @@ class Scanner:
             chosen.append(_Sample(frame, -1, picture, ~nowhere))
             state = State(frame, frame, pixels, nowhere, Detections.concatenate([]))
         reference, until = change.Reference(state.reference), self._seconds[state.frame] + _CHUNK_SECONDS
+        patience = np.interp(state.restless.mean(), _RESTLESS_SHARE, _RESTLESS_SECONDS)
         for frame, picture, pixels in stream:
             to_mask = np.diag([*self._to_mask(state.restless)[:2], 1])
             motion = to_mask @ self._steady.homography(frame, state.detected) @ np.linalg.inv(to_mask)
             changes = reference.changes_after(motion, pixels)
-            overdue = self._seconds[frame] - self._seconds[state.detected] >= _RESTLESS_SECONDS
+            overdue = self._seconds[frame] - self._seconds[state.detected] >= patience
             if (changes if overdue else changes & ~state.restless).any():
                 cut = changes.mean() > 0.15 and change.is_cut(reference.pixels, pixels)
                 chosen.append(_Sample(frame, state.frame, picture, changes, bool(cut)))
@@ -200,10 +203,13 @@ class Scanner:
         """Where the chunk's frames changed again and again, and no moving object was found."""
         if len(samples) < 4:
             return before
-        often = np.mean([change.grown(sample.changes, 3) for sample in samples], axis=0) >= 0.5
+        share = np.mean([change.grown(sample.changes, 3) for sample in samples], axis=0)
+        restless = change.grown(share >= 0.5, 3) | (before & change.grown(share > 0, 3))
         found = Detections.concatenate([keyframe.detections for keyframe in keyframes])
-        objects = change.painted(before.shape, found.boxes[found.family != OTHER] * self._to_mask(before))
-        return change.grown(often, 3) & ~objects if often.mean() < 0.5 else np.zeros_like(before)
+        first, last = (overlaps(found.boxes, keyframes[end].detections.boxes) > 0.8 for end in (0, -1))
+        is_scenery = (found.family == OTHER) | ((found.family == VEHICLE) & first.any(axis=1) & last.any(axis=1))
+        objects = change.painted(before.shape, found.boxes[~is_scenery] * self._to_mask(before))
+        return restless & ~objects & (restless.mean() < 0.5)
 
     def _changed(self, sample: _Sample, found: Detections) -> Bool[np.ndarray, " box"]:
         return change.changed_share(sample.changes, found.boxes * self._to_mask(sample.changes)) > _UNCHANGED
