@@ -86,6 +86,13 @@ def test_look_alikes_keep_their_ids_while_the_camera_swings(detector, tmp_path):
     np.testing.assert_allclose(lefts, np.repeat([[300], [340], [380]], 33, axis=1), atol=6)
 
 
+def test_a_parked_car_keeps_its_id_but_has_no_box_while_the_camera_is_turned_away(detector, tmp_path):
+    scene = paint(ground((800, 432)), [Block(BLUE, [(0, 20, 200), (1, 20, 200)], CAR)], 0)
+    offsets = np.interp(range(70), [0, 15, 30, 40, 55, 70], [0, 0, 200, 200, 0, 0]).astype(int)
+    (track,) = tracks_of(write(tmp_path / "a.mp4", (scene[:, offset : offset + 576] for offset in offsets)))
+    assert set(np.flatnonzero(offsets < 60)) <= set(track.frames) <= set(np.flatnonzero(offsets < 110))
+
+
 def test_a_shaking_camera_is_no_change(detector, tmp_path):
     scene = paint(ground((600, 450)), [Block(BLUE, [(0, 300, 200), (1, 300, 200)], CAR)], 0)
     offsets = np.random.default_rng(0).integers(0, 8, (40, 2))

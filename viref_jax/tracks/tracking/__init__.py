@@ -1,3 +1,3 @@
 """From a bare video to tracks: detect where the picture changes, link detections, join across hiding, and smooth."""
 
-VERSION = 1  # raise it whenever some video would give other tracks; cached tracks and indexes are then made again
+VERSION = 2  # raise it whenever some video would give other tracks; cached tracks and indexes are then made again

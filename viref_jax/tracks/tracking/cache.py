@@ -37,24 +37,20 @@ class Cache:
     def tracks(self) -> list[Track] | None:
         if (kept := _load(self._folder / _TRACKS)) is None:
             return None
-        starts = np.cumsum(kept["lengths"]) - kept["lengths"]
+        parts = (kept["rows"][start:end] for start, end in itertools.pairwise(np.cumsum([0, *kept["lengths"]])))
         return [
-            Track(number, str(label), first + np.arange(length), rows[:, :4] / 10, rows[:, 4] / 1000)
-            for number, label, first, length, start in zip(
-                itertools.count(1), kept["labels"], kept["firsts"], kept["lengths"], starts
-            )
-            for rows in [kept["rows"][start : start + length]]
+            Track(number, str(label), rows[:, 0].astype(np.int64), rows[:, 1:5] / 10, rows[:, 5] / 1000)
+            for number, (label, rows) in enumerate(zip(kept["labels"], parts, strict=True), 1)
         ]
 
     def finish(self, tracks: Sequence[Track]) -> None:
-        """Keeps boxes to a tenth of a pixel. Tracks must be numbered from 1, and have no gaps."""
-        scale = np.array([[10, 10, 10, 10, 1000]])
-        rows = [(np.c_[track.boxes, track.confidence] * scale).round().astype(np.int32) for track in tracks]
+        """Keeps boxes to a tenth of a pixel. Tracks must be numbered from 1."""
+        scale = np.array([[1, 10, 10, 10, 10, 1000]])
+        rows = [(np.c_[one.frames, one.boxes, one.confidence] * scale).round().astype(np.int32) for one in tracks]
         columns = {
             "labels": np.array([track.label for track in tracks], str),
-            "firsts": np.array([track.frames[0] for track in tracks], np.int64),
             "lengths": np.array([len(track.frames) for track in tracks], np.int64),
-            "rows": np.concatenate([np.zeros((0, 5), np.int32), *rows]),
+            "rows": np.concatenate([np.zeros((0, 6), np.int32), *rows]),
         }
         _save(self._folder / _TRACKS, columns)
         for file in self._folder.iterdir():

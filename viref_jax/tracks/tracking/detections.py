@@ -13,6 +13,7 @@ from viref_jax.tracks.tracking.colours import BINS
 # the detector knows, and may be of any family: seen from above, a car is often a "cell phone".
 FAMILIES = (("person",), ("car", *LARGE_VEHICLES), TWO_WHEELERS, ("animal",), ("unknown", "object"))
 PERSON, VEHICLE, OTHER = 0, 1, 4
+_DUPLICATE_OVERLAP = 0.6
 _IN_FAMILY = np.array([[name in family for family in FAMILIES] for name in CLASSES], np.float32)
 
 
@@ -92,12 +93,12 @@ def overlaps(a: Float[np.ndarray, "a 4"], b: Float[np.ndarray, "b 4"]) -> Float[
     return share / (1 + (sizes(b)[None] / sizes(a)[:, None]) ** 2 - share)
 
 
-def without_duplicates(found: Detections, priority: Float[np.ndarray, " box"], overlap: float) -> Detections:
+def without_duplicates(found: Detections) -> Detections:
     """Non-maximum suppression within each family."""
-    found = found.take(np.argsort(-priority, kind="stable"))
+    found = found.take(np.argsort(-found.confidence, kind="stable"))
     family = found.family
     alike = (family[:, None] == family[None]) | (family[:, None] == OTHER) | (family[None] == OTHER)
-    same = alike & (overlaps(found.boxes, found.boxes) > overlap)
+    same = alike & (overlaps(found.boxes, found.boxes) > _DUPLICATE_OVERLAP)
     kept = np.ones(len(family), bool)
     for row in range(len(kept)):
         kept[row] = not (same[row, :row] & kept[:row]).any()

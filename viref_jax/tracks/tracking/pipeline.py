@@ -67,7 +67,7 @@ def _scan(
 
 
 def tracks_from(keyframes: Iterable[Keyframe], seconds: Float[np.ndarray, " frame"], view: SteadyView) -> list[Track]:
-    """With ids from 1 in order of appearance, and a box in every frame from the first to the last."""
+    """With ids from 1 in order of appearance, and a box in every frame unless the camera has turned away."""
     steadied = (
         Keyframe(frame, found._replace(boxes=view.from_picture(found.boxes, np.array([frame]))), after_cut)
         for frame, found, after_cut in keyframes
@@ -76,6 +76,8 @@ def tracks_from(keyframes: Iterable[Keyframe], seconds: Float[np.ndarray, " fram
     tracks: list[Track] = []
     for found, label in select(sorted(joined, key=lambda one: one.seconds[0]), float(seconds[-1])):
         frames = np.arange(found.frames[0], found.frames[-1] + 1)
-        boxes = view.to_picture(smooth(found, seconds[frames], view.bounds(found.frames)), frames)
+        boxes = smooth(found, seconds[frames], view.bounds(found.frames))
+        shown = view.shows(boxes, frames) | np.isin(frames, found.frames)
+        frames, boxes = frames[shown], view.to_picture(boxes[shown], frames[shown])
         tracks.append(Track(len(tracks) + 1, label, frames, boxes, np.interp(frames, found.frames, found.confidence)))
     return tracks

@@ -31,7 +31,7 @@ from viref_jax.tracks.tracking.detections import (
     without_duplicates,
 )
 from viref_jax.tracks.tracking.steady import SteadyView
-from viref_jax.tracks.tracking.views import DUPLICATE_OVERLAP, LOWEST_CONFIDENCE, Views
+from viref_jax.tracks.tracking.views import LOWEST_CONFIDENCE, Views
 from viref_jax.video.frames import read_frames
 
 _SAMPLE_SECONDS = 0.4
@@ -156,7 +156,7 @@ class Scanner:
 
     def _look(self, samples: Sequence[_Sample]) -> None:
         for sample, found in zip(samples, self._views.whole([sample.picture for sample in samples]), strict=True):
-            sample.found = found.take((found.family != OTHER) | _is_luggage(found) | self._changed(sample, found))
+            sample.found = found
 
     def _if_fast(self, before: Detections, sample: _Sample) -> Iterator[_Sample]:
         """More frames before this sample, if something has moved too far to be linked safely."""
@@ -191,11 +191,13 @@ class Scanner:
         kept = known.take(~self._changed(sample, known) & (not sample.after_cut))
         missed = ~self._views.is_small(kept.boxes) | self._views.within(kept.boxes, tiles)
         kept = kept._replace(scores=kept.scores * np.where(missed, _FADING, 1)[:, None])
-        close = Detections.concatenate(magnified)
-        close = close.take((close.family != OTHER) | _is_luggage(close))
-        parts = close, sample.found, kept.take(kept.confidence >= LOWEST_CONFIDENCE)
-        priority = np.concatenate([part.confidence + bonus for part, bonus in zip(parts, (0.2, 0, 0), strict=True)])
-        return without_duplicates(Detections.concatenate(parts), priority, DUPLICATE_OVERLAP)
+        found = self._views.combined(sample.found, magnified, tiles)
+        found = found.take(_is_wanted(found) | self._changed(sample, found))
+        is_found = (overlaps(kept.boxes, found.boxes) > 0.4) & (kept.family[:, None] == found.family[None])
+        both = Detections.concatenate(
+            [found, kept.take((kept.confidence >= LOWEST_CONFIDENCE) & ~is_found.any(axis=1))]
+        )
+        return without_duplicates(both)
 
     def _restless(
         self, samples: Sequence[_Sample], keyframes: Sequence[Keyframe], before: Bool[np.ndarray, "rows columns"]
@@ -218,8 +220,9 @@ class Scanner:
         return np.tile(mask.shape[::-1] / self._views.frame[2:], 2)
 
 
-def _is_luggage(found: Detections) -> Bool[np.ndarray, " box"]:
-    return found.scores[:, CLASSES.index("object")] >= LOWEST_CONFIDENCE
+def _is_wanted(found: Detections) -> Bool[np.ndarray, " box"]:
+    """Other things than these are kept only while they move, in case they are misnamed."""
+    return (found.family != OTHER) | (found.scores[:, CLASSES.index("object")] >= LOWEST_CONFIDENCE)
 
 
 def _moves_fast(before: Detections, after: Detections) -> bool:

@@ -5,13 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from viref_jax.tracks.classes import CLASSES
-from viref_jax.tracks.tracking.detections import FAMILIES, OTHER, centres, covered, family_scores, sizes
+from viref_jax.tracks.tracking.detections import FAMILIES, OTHER, VEHICLE, covered, family_scores, sizes
 from viref_jax.tracks.tracking.tracklets import Tracklet
 
-_FEWEST_BOXES = 3
-_MOST_HIDDEN = 0.5  # of a track's time
+_FEWEST_BOXES = 3  # of a track that moves
+_SHORTEST_STAY = 2.0  # seconds, of one that does not
+_MOST_HIDDEN, _MOST_HIDDEN_IF_PARKED = 0.5, 0.85  # of a track's time
 # What a track's better boxes must score, by how many box sizes it travels. Scenery that fools the detector stays put.
-_TRAVEL, _CONFIDENCE = (0.7, 4.0), (0.88, 0.72)
+_TRAVEL, _CONFIDENCE, _VEHICLE_CONFIDENCE = (0.7, 4.0), (0.94, 0.75), (0.85, 0.7)
 # A detector's "truck", "bus" or "boat" is often a car from an unusual side, while its "car" is seldom one of those.
 _PRIOR = np.array([{"car": 2.0, "vehicle": 0.3}.get(name, 1.0) for name in CLASSES])
 
@@ -28,25 +29,24 @@ def select(tracks: Sequence[Tracklet], length: float) -> Iterator[tuple[Tracklet
 
 
 def _travel(track: Tracklet) -> float:
-    """In box sizes."""
-    return float(np.hypot(*np.ptp(centres(track.boxes), axis=0)) / np.median(sizes(track.boxes)))
+    """In box sizes. A box that only grows or shrinks has not moved."""
+    ranges = np.ptp(track.boxes, axis=0)
+    return float(np.hypot(*np.minimum(ranges[:2], ranges[2:])) / np.median(sizes(track.boxes)))
 
 
 def _is_lasting(track: Tracklet, length: float) -> bool:
-    lasts = track.seconds[-1] - track.seconds[0]
-    moves = _travel(track) > 0.7
-    enough = (len(track.frames) >= _FEWEST_BOXES and moves) or lasts >= min(2.0, length / 2)
-    return (
-        enough
-        and track.hidden <= _MOST_HIDDEN * lasts
-        and np.quantile(track.confidence, 0.6) >= np.interp(_travel(track), _TRAVEL, _CONFIDENCE)
-    )
+    lasts, travel = track.seconds[-1] - track.seconds[0], _travel(track)
+    enough = (len(track.frames) >= _FEWEST_BOXES and travel > _TRAVEL[0]) or lasts >= min(_SHORTEST_STAY, length / 2)
+    is_parked = track.family == VEHICLE and travel < _TRAVEL[0]
+    is_seen = track.hidden <= lasts * (_MOST_HIDDEN_IF_PARKED if is_parked else _MOST_HIDDEN)
+    needed = np.interp(travel, _TRAVEL, _VEHICLE_CONFIDENCE if track.family == VEHICLE else _CONFIDENCE)
+    return bool(enough and is_seen and np.quantile(track.confidence, 0.6) >= needed)
 
 
 def _label(track: Tracklet) -> str | None:
     """Another thing counts if it is luggage, or if it moves by itself, for then the detector has misnamed it."""
     shares = family_scores(track.votes) / track.votes.sum()
-    moves = _travel(track) > 0.7
+    moves = _travel(track) > _TRAVEL[0]
     family = int(shares[:OTHER].argmax())
     if shares[family] >= (0.1 if moves else 0.5):
         return max(FAMILIES[family], key=lambda name: (track.votes * _PRIOR)[CLASSES.index(name)])

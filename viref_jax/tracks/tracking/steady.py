@@ -1,7 +1,7 @@
 """Box coordinates from which the camera's pan and zoom are taken out, so that what stands still keeps its place."""
 
 import numpy as np
-from jaxtyping import Float, Int
+from jaxtyping import Bool, Float, Int
 from numpy.linalg import inv
 
 from viref_jax.tracks.tracking.detections import interpolate, sides
@@ -55,6 +55,12 @@ class SteadyView:
         boxes = (boxes - np.tile(bounds[:, :2], 2)) * np.tile(self._size / sides(bounds), 2)
         corners = boxes[:, :2].clip(0, self._size - 1)
         return np.hstack([corners, boxes[:, 2:].clip(corners + 1, self._size)])
+
+    def shows(self, boxes: Float[np.ndarray, "box 4"], frames: Int[np.ndarray, " box"]) -> Bool[np.ndarray, " box"]:
+        """Whether a good part of each box is in the picture."""
+        bounds = self.bounds(frames)
+        inside = np.minimum(boxes[:, 2:], bounds[:, 2:]) - np.maximum(boxes[:, :2], bounds[:, :2])
+        return (inside > 0.25 * sides(boxes)).all(axis=1)
 
     def carry(self, boxes: Float[np.ndarray, "box 4"], source: int, target: int) -> Float[np.ndarray, "box 4"]:
         """Where things that stand still in one frame are in another."""

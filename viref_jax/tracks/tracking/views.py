@@ -9,10 +9,17 @@ from PIL import Image
 from viref_jax.backbones.detector import Detector
 from viref_jax.tracks.classes import CLASSES, class_of
 from viref_jax.tracks.tracking.colours import histograms
-from viref_jax.tracks.tracking.detections import Detections, centres, confidence_of, covered, sides, without_duplicates
+from viref_jax.tracks.tracking.detections import (
+    Detections,
+    centres,
+    confidence_of,
+    covered,
+    overlaps,
+    sides,
+    without_duplicates,
+)
 
 LOWEST_CONFIDENCE = 0.5
-DUPLICATE_OVERLAP = 0.6
 
 _VIEW_PIXELS = 768 * 576  # of the whole frame as the detector sees it
 _SHORTEST_SIDE = 432  # a smaller frame is enlarged
@@ -45,6 +52,16 @@ class Views:
             found.take(self.within(found.boxes, tile[None]) & (sides(found.boxes).max(axis=1) < 3 * self.small))
             for found, (_, tile) in zip(self._detect(wanted, self._tile), wanted, strict=True)
         ]
+
+    def combined(
+        self, whole: Detections, magnified: Sequence[Detections], tiles: Float[np.ndarray, "tile 4"]
+    ) -> Detections:
+        """Each object from one view: a small one from the first tile that holds it, and a large one from the whole."""
+        parts = [whole.take(~(self.is_small(whole.boxes) & self.within(whole.boxes, tiles)))]
+        for number, found in enumerate(magnified):
+            is_known = (overlaps(found.boxes, parts[0].boxes) > 0.3).any(axis=1)
+            parts.append(found.take(~is_known & ~self.within(found.boxes, tiles[:number])))
+        return Detections.concatenate(parts)
 
     def is_small(self, boxes: Float[np.ndarray, "box 4"]) -> Bool[np.ndarray, " box"]:
         return sides(boxes).max(axis=1) < self.small
@@ -97,7 +114,7 @@ class Views:
             boxes = boxes[kept].clip(0, 1)
             placed = np.tile(region[:2], 2) + boxes * np.tile(sides(region), 2)
             one = Detections(placed, scores[kept], histograms(image, boxes * np.tile(size, 2)))
-            found.append(without_duplicates(one, one.confidence, DUPLICATE_OVERLAP))
+            found.append(without_duplicates(one))
         return found
 
 

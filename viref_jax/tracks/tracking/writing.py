@@ -63,9 +63,9 @@ def _rows(scene: Scene) -> Iterator[tuple[object, ...]]:
 
 
 def _filled(scene: Scene, track: Track) -> Track:
-    """With a box in each frame of its short gaps."""
+    """Another tracker's track, with a box in each frame of its short gaps. Our own are filled already."""
     gaps = np.flatnonzero((np.diff(track.frames) > 1) & (np.diff(scene.seconds(track.frames)) <= LONGEST_GAP))
-    if not len(gaps):
+    if not len(gaps) or track.confidence is not None:
         return track
     frames = np.union1d(track.frames, np.concatenate([np.arange(*track.frames[gap : gap + 2]) for gap in gaps]))
     return Track(
