@@ -56,7 +56,7 @@ def _convolve(
 
 @jax.jit
 def stem(weights: Weights, images: UInt8[Array, "image height width 3"]) -> Float[Array, "image rows columns channel"]:
-    x = (images / 255 - np.float32([[[_MEAN]]])) / np.float32([[[_DEVIATION]]])
+    x = (images / 255 - jnp.array([[[_MEAN]]])) / jnp.array([[[_DEVIATION]]])
     x = jax.nn.relu(_convolve(weights, "conv1", x, stride=2))
     return jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, (1, 3, 3, 1), (1, 2, 2, 1), ((0, 0), (1, 1), (1, 1), (0, 0)))
 
@@ -85,7 +85,7 @@ def sine_positions(rows: int, columns: int, width: int) -> Float[np.ndarray, "1 
 
 
 def _norm(weights: Weights, name: str, x: Float[Array, "image token width"]) -> Float[Array, "image token width"]:
-    x = jax.nn.standardize(x, epsilon=EPSILON, algorithm="stable")
+    x = jax.nn.standardize(x, variance=x.var(axis=-1, keepdims=True), epsilon=EPSILON)
     return x * weights[f"{name}.weight"][None, None] + weights[f"{name}.bias"][None, None]
 
 

@@ -90,7 +90,8 @@ def source_from(namespace: argparse.Namespace) -> "Source | None":
             raise InputError("--detector is for a video without tracks; leave out either it or --tracks")
         return Source(**values)
     if values["video"] is not None:
-        return Source(**values | {"tracks": values["video"], "video": None, "detector": values["detector"] or DEFAULT})
+        values.update(tracks=values["video"], video=None, detector=values["detector"] or DEFAULT)
+        return Source(**values)
     if given := [name for name, value in values.items() if value is not None]:
         raise InputError(f"--{given[0].replace('_', '-')} needs --tracks or --video")
     return None

@@ -28,7 +28,7 @@ class Detections(NamedTuple):
         return cls(*(np.concatenate(columns, dtype=np.float32) for columns in zip(empty, *parts, strict=True)))
 
     def take(self, rows: Bool[np.ndarray, " box"] | Int[np.ndarray, " n"] | slice) -> Self:
-        return self._make(column[rows] for column in self)
+        return type(self)(*(column[rows] for column in self))
 
     @property
     def confidence(self) -> Float[np.ndarray, " box"]:

@@ -131,7 +131,8 @@ class Scanner:
 
     def _detect(self, samples: list[_Sample], detected: int, state: State) -> list[Keyframe]:
         self._look(samples)
-        extra, before = [], (state.known, detected)
+        extra: list[_Sample] = []
+        before = state.known, detected
         for sample in samples:
             extra += self._if_fast(self._carried(*before, sample.frame), sample)
             before = sample.found, sample.frame

@@ -62,4 +62,5 @@ def _is_part_of(track: Tracklet, other: Tracklet) -> bool:
         return False
     rows = np.linspace(0, len(track.frames) - 1, min(len(track.frames), 40)).astype(int)
     theirs = np.column_stack([np.interp(track.seconds[rows], other.seconds, side, 0, 0) for side in other.boxes.T])
-    return np.mean(covered(track.boxes[rows], theirs).diagonal() > (0.3 if is_thing else 0.7)) > 0.7
+    inside = covered(track.boxes[rows], theirs).diagonal() > (0.3 if is_thing else 0.7)
+    return bool(inside.mean() > 0.7)

@@ -1,7 +1,7 @@
 """A piece of a track, and the motion model by which pieces and detections are matched. Costs are in nats."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -34,7 +34,7 @@ class Ends(NamedTuple):
         return cls(*map(np.concatenate, zip(*ends, strict=True)))
 
     def take(self, rows: Int[np.ndarray, " n"]) -> Self:
-        return self._make(column[rows] for column in self)
+        return type(self)(*(column[rows] for column in self))
 
     @property
     def size(self) -> Float[np.ndarray, " end"]:
@@ -67,10 +67,18 @@ class Tracklet:
     parts: tuple[int, ...] = ()  # for a caller to tell which tracklets were joined
 
     def then(self, later: Self) -> Self:
-        rows = (np.concatenate([vars(one)[name] for one in (self, later)]) for name in _ROW_FIELDS)
-        gap = max(later.seconds[0] - self.seconds[-1] - _USUAL_STEP, 0.0)
-        sums = self.votes + later.votes, self.colours + later.colours, self.hidden + later.hidden + gap
-        return type(self)(*rows, *sums, self.shot, self.parts + later.parts)  # type: ignore[call-arg]
+        gap = max(float(later.seconds[0] - self.seconds[-1]) - _USUAL_STEP, 0.0)
+        return replace(
+            self,
+            frames=np.append(self.frames, later.frames),
+            seconds=np.append(self.seconds, later.seconds),
+            boxes=np.vstack([self.boxes, later.boxes]),
+            confidence=np.append(self.confidence, later.confidence),
+            votes=self.votes + later.votes,
+            colours=self.colours + later.colours,
+            hidden=self.hidden + gap + later.hidden,
+            parts=self.parts + later.parts,
+        )
 
     @cached_property
     def family(self) -> int:
@@ -102,9 +110,6 @@ class Tracklet:
             JITTER**2 / weight,
         )
         return Ends(*(np.asarray(value)[None] for value in fitted))
-
-
-_ROW_FIELDS = ("frames", "seconds", "boxes", "confidence")
 
 
 def surprise(

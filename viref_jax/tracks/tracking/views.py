@@ -68,7 +68,7 @@ class Views:
 
     def within(self, boxes: Float[np.ndarray, "box 4"], tiles: Float[np.ndarray, "tile 4"]) -> Bool[np.ndarray, " box"]:
         """Which boxes keep clear of some tile's edges, other than the frame's own."""
-        return (covered(boxes, self._inner(tiles)) > 0.999).any(axis=1)
+        return covered(boxes, self._inner(tiles)).max(axis=1, initial=0) > 0.999
 
     def cover(self, targets: Float[np.ndarray, "target 4"], most: int) -> Float[np.ndarray, "tile 4"]:
         """Few tiles that hold as many of these boxes as they can."""
@@ -104,7 +104,7 @@ class Views:
             picture.resize(tuple(size), Image.Resampling.BILINEAR, tuple(np.minimum(region * shrink, limits)))
             for picture, region in wanted
         ]
-        pixels = np.stack(images)
+        pixels = np.stack([np.asarray(image) for image in images])
         found = []
         for image, (_, region), boxes, probabilities in zip(
             pixels, wanted, *self._detector.detect(pixels), strict=True
