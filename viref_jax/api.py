@@ -135,17 +135,21 @@ class Searcher:
         out: Location,
         *,
         prune: bool = False,
+        name: str | None = None,
         zones: Location | None = None,
         started: Time | Mapping[str, Time] | None = None,
         **options: Unpack[Options],
     ) -> "Changes":
-        """Makes the index `out`, or redoes what is new or changed. `prune` drops the videos that `tracks` lacks."""
+        """Makes the index `out`, or redoes what is new or changed. `prune` drops the videos that `tracks` lacks.
+
+        `name` is for a single video, in place of its file's name.
+        """
         from viref_jax.index.writer import Job, build_index
         from viref_jax.runtime import devices
 
         source, job = source_of(tracks, options), Job(*devices.share(), devices.gather)
         changes = build_index(
-            source, local_path(out), model=self._model, appearance=self._appearance, prune=prune, job=job
+            source, local_path(out), model=self._model, appearance=self._appearance, prune=prune, name=name, job=job
         )
         if devices.leads():
             origins, root = self.sources.index(local_path(out)).index.origins, str(source.tracks.resolve())

@@ -13,6 +13,9 @@ import viref_jax
 from viref_jax.main import main
 from viref_jax.web import parameters
 from viref_jax.web.answers import Answers
+from viref_jax.web.media import Media
+from viref_jax.web.parameters import Question
+from viref_jax.web.served import ServedIndex
 
 SENTENCE = "a person following another person"
 WALKING = [(frame, id_, 50 * id_ + 4 * frame, 100, 16, 40) for frame in range(20) for id_ in (1, 2)]
@@ -59,14 +62,16 @@ def test_untidy_tracks_give_the_clean_result(run):
 )
 def test_one_frame_tracks_are_found_described_and_shown(run, tmp_path, rows, pairs):
     run(rows, "index", "--out", tmp_path / "index")
-    answers = Answers(viref_jax.load(), tmp_path / "index")
-    found, said = answers.search("a person and a person", 9)["results"], answers.describe("gate", 1, None, 1)["results"]
+    served = ServedIndex(viref_jax.load(), tmp_path / "index")
+    answers = Answers(served)
+    found = answers.search(Question("a person and a person"), 9)["results"]
+    said = answers.describe("gate", 1, None, 1)["results"]
     assert len(found) == pairs
-    assert not any(result["good"] for result in answers.search(SENTENCE, 9)["results"])
+    assert not any(result["good"] for result in answers.search(Question(SENTENCE), 9)["results"])
     for result in (*found[:1], *said):
         span = parameters.span(QueryParams(urlsplit(result["clip"]).query), marked=True)
         assert {track["id"] for track in answers.tracks(span)["tracks"] if any(track["boxes"])} == {1, 1 + bool(pairs)}
-        assert Image.open(io.BytesIO(answers.thumbnail(span))).size == (480, 270)
+        assert Image.open(io.BytesIO(Media(served).thumbnail(span))).size == (480, 270)
 
 
 def test_an_object_in_a_gap_of_its_track_is_no_good_match(run):

@@ -15,9 +15,10 @@ def moment_of(tmp_path):
     """Makes a moment of frames at these times, on which a white square moves right at 30 pixels a second.
 
     The square is the main object. The context object stands at (200, 20) to (230, 50), and is not painted.
+    A black post hides the columns of `post`.
     """
 
-    def make(seconds, start, end, video=True):
+    def make(seconds, start, end, video=True, post=(0, 0)):
         lefts = np.rint(20 + 30 * seconds).astype(int)
         path = tmp_path / "square.mkv"
         with av.open(path, "w") as container:
@@ -25,6 +26,7 @@ def moment_of(tmp_path):
             for time, left in zip(seconds, lefts, strict=True):
                 pixels = np.zeros((180, 320, 3), np.uint8)
                 pixels[100:120, left : left + 20] = 255
+                pixels[:, slice(*post)] = 0
                 frame = av.VideoFrame.from_ndarray(pixels)
                 frame.pts, frame.time_base = round(1000 * time), Fraction(1, 1000)
                 container.mux(stream.encode(frame))

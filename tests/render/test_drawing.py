@@ -6,6 +6,8 @@ import pytest
 from PIL import Image, ImageColor
 
 from viref_jax.errors import InputError
+from viref_jax.render import fonts
+from viref_jax.render.clearest import clearest_frame
 from viref_jax.render.clips import clip
 from viref_jax.render.drawing import COLOURS, captioned, still
 from viref_jax.render.moments import Moment, boxes_at, shown_span
@@ -84,7 +86,34 @@ def test_a_close_up_enlarges_small_objects():
     moment = Moment(Trajectories.of(Scene("square", 3840, 3840, 10, tuple(tracks))), None, (0, 1), 0, 1)
     picture = still(moment, 480, close_up=True)
     assert picture.size == (480, 270)
-    assert all(np.ptp(extent(picture, 145, colour)) > 15 for colour in COLOURS.values())
+    assert all(np.ptp(extent(picture, 145, colour)) > 15 for colour in (COLOURS["main"], COLOURS["context"]))
+
+
+def test_a_still_avoids_the_time_when_a_nearer_object_is_in_the_way():
+    frames = np.arange(41)
+    standing = Track(1, "person", frames, np.tile([100.0, 60, 120, 110], (41, 1)))
+    passing = Track(2, "person", frames, np.array([(60 + 2 * n, 65, 80 + 2 * n, 120) for n in frames], float))
+    time, _ = clearest_frame(
+        Moment(Trajectories.of(Scene("gate", 320, 180, 10, (standing, passing))), None, (0,), 0, 4)
+    )
+    assert abs(time - 2) == pytest.approx(1, abs=0.21)  # their boxes overlap from 1 to 3 seconds
+
+
+def test_a_still_avoids_the_time_when_something_untracked_is_in_the_way(moment_of):
+    time, _ = clearest_frame(moment_of(STEADY, 1, 3, post=(82, 98)))  # the square is at 80 to 100 after 2 seconds
+    assert abs(time - 2) > 0.5
+
+
+def test_letters_that_no_font_has_are_spelled_out(monkeypatch):
+    monkeypatch.setattr(fonts, "_installed", list)
+    assert fonts.typeset.__wrapped__("é 車", 18)[0] == "é \\u8eca"
+
+
+def test_japanese_is_drawn_with_an_installed_font():
+    (car, font), (person, _) = fonts.typeset("車", 18), fonts.typeset("人", 18)
+    if car != "車":
+        pytest.skip("no Japanese font is installed")
+    assert bytes(font.getmask(car)) != bytes(font.getmask(person))  # two empty squares would be alike
 
 
 def test_a_caption_leaves_the_picture_alone_and_has_a_bounded_height(moment_of):

@@ -1,22 +1,24 @@
+import contextlib
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
+import threading
 
 import av
 import httpx
 import numpy as np
 import pytest
+import uvicorn
 from PIL import Image
 
 import viref_jax
-
-# Two people walk to the right, one behind the other, past a parked car.
-_ROWS = "frame,id,x,y,w,h,class\n" + "".join(
-    f"{n},1,{20 + 4 * n},100,16,40,person\n{n},2,{70 + 4 * n},100,16,40,person\n{n},<b>&é,200,20,70,36,car\n"
-    for n in range(30)
-)
+from tests.tracks.tracking.conftest import detector  # noqa: F401 (a fixture)
+from tests.web.footage import WALKERS, write_rows
+from viref_jax.web.app import make_app
+from viref_jax.web.served import ServedIndex
 
 
 @pytest.fixture(scope="session")
@@ -42,8 +44,7 @@ def index(tmp_path_factory, hostile_name):
         "frames": {"video": root / "frames", "fps": 10},
         hostile_name: {"fps": 10, "size": (320, 180)},
     }.items():
-        (root / f"{name}.csv").write_text(_ROWS, encoding="utf-8")
-        viref.index(root / f"{name}.csv", root / "index", **options)
+        viref.index(write_rows(root / f"{name}.csv", WALKERS), root / "index", **options)
     return root / "index"
 
 
@@ -71,3 +72,42 @@ def address(index):
 def client(address):
     with httpx.Client(base_url=address, timeout=120, trust_env=False) as client:
         yield client
+
+
+class Site:
+    """A server in this process, for an index that one test fills and changes."""
+
+    def __init__(self, folder, listener):
+        self.folder, self.index, self.viref = folder, folder / "index", viref_jax.load(appearance="none")
+        self.address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        self.client = httpx.Client(base_url=self.address, headers={"Origin": self.address}, timeout=60, trust_env=False)
+
+    def add(self, name, rows, video=None):
+        options = {"video": video} if video else {"fps": 10, "size": (320, 180)}
+        self.viref.index(write_rows(self.folder / f"{name}.csv", rows), self.index, **options)
+
+
+@contextlib.contextmanager
+def _serving(folder, writable):
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        site = Site(folder, listener)
+        app = make_app(ServedIndex(site.viref, site.index), writable=writable)
+        server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=1))
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        with site.client:
+            yield site
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture
+def site(tmp_path):
+    with _serving(tmp_path, writable=True) as site:
+        yield site
+
+
+@pytest.fixture
+def read_only_site(tmp_path):
+    with _serving(tmp_path, writable=False) as site:
+        yield site

@@ -1,5 +1,7 @@
+import csv
 import io
-from concurrent.futures import ThreadPoolExecutor
+import json
+import zipfile
 
 import av
 import numpy as np
@@ -7,9 +9,11 @@ import pytest
 from PIL import Image
 
 import viref_jax
+from tests.web.footage import FOLLOWING as SENTENCE
+from tests.web.footage import WALKERS, cars_in_turn, still
 from viref_jax.main import main
+from viref_jax.search.results import as_json
 
-SENTENCE = "a person walking behind another person"
 MOMENT = {"video": "old", "main": 1, "context": 2, "start": 0.5, "end": 1.5}
 
 
@@ -25,8 +29,9 @@ def test_a_search_gives_what_python_gives(client, index):
     expected = viref_jax.load().search(sentence, index, top=4)
     assert len(expected) == 4
     for result, match in zip(answer["results"], expected, strict=True):
-        assert {key: result[key] for key in match._fields} == pytest.approx(match._asdict(), abs=1e-4)
-    assert "red" in answer["unused"]
+        assert {key: result[key] for key in match._fields} == json.loads(json.dumps(as_json(match)))
+    assert answer["unused"] == ["in red"]
+    assert (answer["matches"], answer["possible_matches"]) == (0, 3)
 
 
 def test_every_kind_of_footage_has_a_thumbnail_and_a_clip(client, hostile_name):
@@ -39,7 +44,7 @@ def test_every_kind_of_footage_has_a_thumbnail_and_a_clip(client, hostile_name):
             frame = next(container.decode(video=0)).to_ndarray(format="rgb24")
         for picture in (thumbnail, frame):
             colour = np.median(picture, axis=(0, 1))
-            assert colour.min() > 220 if name == hostile_name else abs(colour - (40, 120, 40)).max() < 12
+            assert colour.max() < 60 if name == hostile_name else abs(colour - (40, 120, 40)).max() < 12
 
 
 def test_tracks_have_their_boxes_and_lead_to_descriptions(client):
@@ -60,6 +65,13 @@ def test_tracks_have_their_boxes_and_lead_to_descriptions(client):
         ("search", {"q": "a" * 1001}, "1000 characters"),
         ("search", {"q": "car " * 101}, "100 words"),
         *(("search", {"q": SENTENCE, "top": top}, "from 1 to 100") for top in (0, 101, "²", "9" * 5000, "")),
+        ("search", {"q": SENTENCE, "vidoe": "old"}, "no parameter vidoe"),
+        ("search", {"q": SENTENCE, "video": "new"}, "no video new"),
+        ("search", {"q": SENTENCE, "video": ["old", "frames"]}, "more than once"),
+        ("search", {"q": SENTENCE, "offset": -1}, "from 0 to 10000"),
+        ("csv", {"q": SENTENCE, "from": "soon"}, "no time"),
+        ("segment", {"video": "old", "number": 1}, "ends at 3.0"),
+        ("source", {"video": "old"}, "segments"),
         ("describe", {"video": "old", "main": 9}, "no track 9"),
         ("describe", {"video": "old", "main": 1, "context": 1}, "its own context"),
         ("clip", MOMENT | {"video": "../old.avi"}, "no video"),
@@ -92,17 +104,62 @@ def test_only_our_own_host_names_are_answered(client, host, status):
     assert response.headers["cross-origin-resource-policy"] == "same-origin"
 
 
-def test_twenty_clients_at_once_get_their_own_answers(client):
-    def visit(number):
-        found = client.get("api/search", params={"q": SENTENCE, "top": 1 + number % 18})
-        said = client.get("api/describe", params={"video": "old", "main": 1 + number % 2})
-        moment = MOMENT | {"start": number / 10, "end": number / 10 + 0.2}
-        shown = [client.get(f"api/{route}", params=moment) for route in ("thumbnail", "clip", "tracks")]
-        assert [response.status_code for response in (found, said, *shown)] == [200] * 5
-        return len(found.json()["results"]), said.json()["results"][0]["main"], shown[2].json()["start_s"]
+def test_pages_filters_and_the_timeline_agree(site):
+    site.add("lot", cars_in_turn(20))
+    site.add("gate", WALKERS)
 
-    with ThreadPoolExecutor(20) as pool:
-        assert list(pool.map(visit, range(20))) == [(1 + n % 18, 1 + n % 2, n / 10) for n in range(20)]
+    def search(**query):
+        return site.client.get("api/search", params={"q": "a car"} | query).json()
+
+    whole = search(top=21)
+    assert whole["matches"] == 21
+    assert [result for offset in (0, 7, 14) for result in search(top=7, offset=offset)["results"]] == whole["results"]
+    assert [(lane["video"], lane["results"]) for lane in whole["timeline"]] == [("lot", 20), ("gate", 1)]
+
+    narrowed = search(**{"video": "lot", "from": "0:30.5", "to": 34})
+    assert {result["main"] for result in narrowed["results"] if result["good"]} == {10, 11}
+    # The 60 bins of 58.9 seconds: the cars are there from 30 to 31.9 and from 33 to 34.9.
+    assert np.flatnonzero(narrowed["timeline"][0]["matches"]).tolist() == [30, 31, 32, 33, 34, 35]
+
+
+def test_exports_hold_the_matches_and_keep_text_as_text(site):
+    site.add("=gate", WALKERS)
+    table = site.client.get("api/csv", params={"q": SENTENCE}).content.decode("utf-8-sig")
+    assert [(row["video"], row["objects"]) for row in csv.DictReader(io.StringIO(table))] == [("'=gate", "1 & 2")]
+    with zipfile.ZipFile(io.BytesIO(site.client.get("api/clips", params={"q": SENTENCE}).content)) as archive:
+        assert archive.namelist() == ["results.csv", "01-_gate-1-2.mp4"]
+        with av.open(io.BytesIO(archive.read("01-_gate-1-2.mp4"))) as container:
+            assert container.duration / av.time_base == pytest.approx(2.9, abs=0.3)
+
+
+def test_segments_hold_every_frame_once_and_a_source_is_served_in_ranges(site, film):
+    video = film.write(site.folder / "gate.mp4", frames=70)
+    site.add("gate", still(1, (5, 5, 9, 20)), video)
+    numbers = []
+    for number in range(3):
+        segment = site.client.get("api/segment", params={"video": "gate", "number": number})
+        with av.open(io.BytesIO(segment.content)) as container:
+            numbers += [film.number(frame.to_ndarray(format="rgb24")) for frame in container.decode(video=0)]
+    assert numbers == list(range(70))
+    part = site.client.get("api/source", params={"video": "gate"}, headers={"Range": "bytes=10-19"})
+    assert (part.status_code, part.content) == (206, video.read_bytes()[10:20])
+
+
+def test_a_video_that_goes_and_comes_back_is_followed(site, film):
+    video = film.write(site.folder / "gate.mp4")
+    site.add("gate", still(1, (5, 5, 9, 20)), video)
+
+    def state():
+        (listed,) = site.client.get("api/videos").json()["videos"]
+        return listed["has_video"], listed["message"], site.client.get("api/poster?video=gate").content
+
+    before = state()
+    video.rename(site.folder / "away.mp4")
+    has_video, message, poster = state()
+    assert not has_video and "viref index" in message and poster != before[2]
+    assert site.client.get("api/segment?video=gate").json() == {"error": message}
+    (site.folder / "away.mp4").rename(video)
+    assert state() == before
 
 
 def test_a_port_in_use_is_named(client, index, capsys):

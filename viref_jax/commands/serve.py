@@ -10,7 +10,7 @@ import viref_jax
 from viref_jax.commands.shared import Commands, add_command
 from viref_jax.errors import InputError
 
-_DETAILS = """Type a sentence, play the moments that match, and click any object to have it described.
+_DETAILS = """Type a sentence, play the moments that match, browse objects, draw zones and add videos.
 Only this machine can reach the page, unless --host says otherwise; there is no login.
 
   viref index --tracks tracks/ --video videos/ --out INDEX
@@ -32,17 +32,18 @@ def run(options: argparse.Namespace) -> None:
 
     from viref_jax.web.answers import Answers
     from viref_jax.web.app import make_app
+    from viref_jax.web.served import ServedIndex
 
-    viref = viref_jax.load()
-    viref.sources.index(options.index).corpus()  # a damaged index or model stops us here, and not every request
+    served = ServedIndex(viref_jax.load(), options.index)
+    served.current().model()  # a damaged index or model stops us here, and not every request
     with _listen(options.host, options.port) as listener:
         address, port = listener.getsockname()[:2]
-        if not ipaddress.ip_address(address).is_loopback:
+        if not (is_local := ipaddress.ip_address(address).is_loopback):
             _log.warning("There is no login: whoever can reach %s can watch this footage.", options.host)
+            _log.info("Adding videos and drawing zones are off beyond loopback.")
         _log.info("Warming up")
-        answers = Answers(viref, options.index)
-        answers.warm_up()
-        app = make_app(answers, (options.host, socket.gethostname()))
+        Answers(served).warm_up()
+        app = make_app(served, (options.host, socket.gethostname()), writable=is_local)
         shown = "localhost" if ipaddress.ip_address(address).is_unspecified else options.host
         print(f"Serving http://{f'[{shown}]' if ':' in shown else shown}:{port}/ until Ctrl-C", flush=True)
         # A request fails if we close its idle connection just then, so we outwait clients, which close their own.

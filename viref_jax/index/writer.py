@@ -66,6 +66,7 @@ def build_index(
     model: "Model | None" = None,
     appearance: str | os.PathLike[str] | None = None,
     prune: bool = False,
+    name: str | None = None,
     job: Job = Job(),  # noqa: B008 (immutable)
 ) -> Changes:
     """Only `prune` removes videos: all that `source` does not hold.
@@ -75,6 +76,10 @@ def build_index(
     """
     directory, leads = Path(directory).resolve(), job.process == 0
     recordings = find_recordings(source)
+    if name is not None:
+        if len(recordings) != 1:
+            raise InputError(f"{source.tracks}: it holds {len(recordings)} videos, so they cannot be given one name")
+        recordings = [recordings[0].renamed(name)]
     with _claim(directory) if leads else contextlib.nullcontext():
         job.gather("index locked")
         old = Index(directory) if (directory / MANIFEST).exists() else None

@@ -45,12 +45,6 @@ class Moment(NamedTuple):
             (self.trajectories.spans[:, 0] <= self.end) & (self.trajectories.spans[:, 1] >= self.start)
         )
 
-    def still_time(self) -> float:
-        """The time to show in a still: of the ticks at which most marked objects are in view, the most central."""
-        times = self.ticks()
-        seen = np.isfinite(boxes_at(self.trajectories, self.marked, times)[..., 0]).sum(axis=0)
-        return float(times[np.lexsort((abs(times - (self.start + self.end) / 2), -seen))[0]])
-
     def frames(
         self, times: Float[np.ndarray, " time"]
     ) -> Iterator[tuple[float, UInt8[np.ndarray, "height width 3"] | None]]:
@@ -60,9 +54,8 @@ class Moment(NamedTuple):
             return
         info, (_, width, height, fps) = probe(self.video), self.trajectories.videos[0]
         clock = np.arange(info.frames) / fps if info.timestamps is None else info.timestamps
-        if (width, height) not in (info[:2], info.stored_size) or self.trajectories.spans.max(initial=0) > clock[
-            -1
-        ] + 1 / fps:
+        is_too_short = self.trajectories.spans.max(initial=0) > clock[-1] + 1 / fps
+        if is_too_short or (width, height) not in (info[:2], info.stored_size):
             raise InputError(f"{self.video}: it has changed since its tracks were read; run `viref index` again")
         nearest = np.rint(np.interp(times, clock, np.arange(info.frames))).astype(np.int64)
         numbers, counts = np.unique(nearest, return_counts=True)

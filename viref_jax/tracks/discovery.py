@@ -18,7 +18,7 @@ from viref_jax.tracks.metadata import video_name
 from viref_jax.tracks.namesakes import as_name
 from viref_jax.tracks.recognition import IGNORED_REGIONS, Columns, holds_tracks, may_hold_several, read_file
 
-_TRACK_SUFFIXES = (".txt", ".csv", ".tsv", ".xml", ".json")
+TRACK_SUFFIXES = (".txt", ".csv", ".tsv", ".xml", ".json")
 _NO_TRACKS = re.compile(r".*\.viratdata\.(events|mapping).*|(det|readme|licen[cs]e)\.txt", re.IGNORECASE)
 
 _log = logging.getLogger(__name__)
@@ -51,7 +51,7 @@ def find_track_files(path: Path, columns: Columns = None) -> tuple[list[TrackFil
         series = defaultdict(list)
         for name in names:
             stem, suffix = os.path.splitext(name)  # noqa: PTH122 (a million paths would take seconds)
-            if suffix.lower() in _TRACK_SUFFIXES and not _NO_TRACKS.fullmatch(name):
+            if suffix.lower() in TRACK_SUFFIXES and not _NO_TRACKS.fullmatch(name):
                 match = ultralytics.NUMBERED.fullmatch(stem)
                 series[(match[1], suffix.lower()) if match else (name, "")].append(folder / name)
         for (prefix, suffix), files in series.items():

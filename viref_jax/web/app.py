@@ -1,144 +1,171 @@
 """The routes. A request names videos and tracks of the index, never a file."""
 
-import ipaddress
 import json
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection
 from pathlib import Path
-from typing import Any, TypeVar
 
 import anyio
 from starlette.applications import Starlette
-from starlette.datastructures import MutableHeaders
+from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
-from starlette.requests import Request
-from starlette.responses import FileResponse, Response
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.routing import Route
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from viref_jax.errors import InputError
-from viref_jax.runtime.allocator import release_freed_memory
-from viref_jax.web import parameters
+from viref_jax.render.spreadsheet import as_csv
+from viref_jax.tracks import zones
+from viref_jax.web import parameters, uploads
 from viref_jax.web.answers import Answers
-
-Answer = TypeVar("Answer")
+from viref_jax.web.exports import zipped_clips
+from viref_jax.web.guards import JSONResponse, check_host, check_write, refuse
+from viref_jax.web.media import Media
+from viref_jax.web.queues import WorkQueue
+from viref_jax.web.served import ServedIndex
 
 _PAGE = Path(__file__).parent / "static"
-_FILES = {
-    "/": ("index.html", "text/html"),
-    "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
-    "/icon.svg": ("icon.svg", "image/svg+xml"),
-}
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'self'; media-src blob:; base-uri 'none'; frame-ancestors 'none'",
-    "Cross-Origin-Resource-Policy": "same-origin",  # or any site that the user visits could embed the footage
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-store",  # another index may be served at this address tomorrow
-}
-_RUNNING, _WAITING = 2, 1000  # requests in each lane
+# Not from `mimetypes`: on Windows it reads the registry, which may call a script plain text.
+_MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_READING = "videos video search describe actions tracks thumbnail poster clip segment source csv clips uploads"
+_MAX_SEGMENT = 10**7
 
 
-class JSONResponse(Response):
-    """Starlette's own cannot encode a file name that is not UTF-8."""
-
-    media_type = "application/json"
-
-    def render(self, content: Any) -> bytes:
-        return json.dumps(content, allow_nan=False).encode()
-
-
-class _Lane:
-    """Runs a few requests at a time, which bounds memory. Each kind has its own, so clips hold up no search."""
-
-    def __init__(self) -> None:
-        self._places = anyio.CapacityLimiter(_RUNNING)
-
-    async def run(self, request: Request, work: Callable[..., Answer], *arguments: Any) -> Answer:
-        if self._places.statistics().tasks_waiting >= _WAITING:
-            raise HTTPException(503, "the server is busy; try again in a moment")
-        async with self._places:
-            if await request.is_disconnected():  # such as the thumbnails of a search that another has replaced
-                raise HTTPException(408, "the client has left")
-            answer = await anyio.to_thread.run_sync(work, *arguments)
-        if not self._places.borrowed_tokens:  # the last of a burst
-            release_freed_memory()
-        return answer
-
-
-def make_app(answers: Answers, names: Collection[str] = ()) -> Starlette:
+def make_app(served: ServedIndex, names: Collection[str] = (), *, writable: bool = False) -> Starlette:
     """`names` are the host names that it answers to, besides localhost and IP addresses."""
-    model, stills, clips = _Lane(), _Lane(), _Lane()
+    api = _Api(served, writable)
+    files = [file for file in _PAGE.rglob("*") if file.suffix in _MEDIA_TYPES]
+    routes = [
+        Route("/", _page_file(_PAGE / "index.html")),
+        *(Route(f"/{file.relative_to(_PAGE).as_posix()}", _page_file(file)) for file in files),
+        *(Route(f"/api/{name}", getattr(api, name)) for name in _READING.split()),
+        Route("/api/uploads", api.upload, methods=["POST"]),
+        Route("/api/zones", api.put_zones, methods=["PUT"]),
+    ]
+    refusals = dict.fromkeys((InputError, HTTPException, ClientDisconnect, Exception), refuse)
+    return Starlette(routes=routes, middleware=[Middleware(check_host, names)], exception_handlers=refusals)
 
-    async def videos(request: Request) -> Response:
-        return JSONResponse(answers.videos())
 
-    async def search(request: Request) -> Response:
+class _Api:
+    def __init__(self, served: ServedIndex, writable: bool) -> None:
+        self._served, self._writable = served, writable
+        self._answers, self._media, self._uploads = Answers(served), Media(served), uploads.Uploads(served)
+        self._searches, self._lookups, self._pictures, self._cuts = (WorkQueue() for _ in range(4))
+
+    async def videos(self, request: Request) -> Response:
+        answer = await self._lookups.run(request, self._answers.videos)
+        return JSONResponse(answer | {"writable": self._writable, "upload_limit": uploads.MAX_BYTES})
+
+    async def video(self, request: Request) -> Response:
+        return JSONResponse(await self._lookups.run(request, self._answers.video, _video(request)))
+
+    async def search(self, request: Request) -> Response:
         query = request.query_params
-        sentence, top = parameters.text(query, "q"), parameters.top(query, 10)
-        return JSONResponse(await model.run(request, answers.search, sentence, top))
+        question, top = parameters.question(query, "top", "offset"), parameters.top(query, 10)
+        offset = parameters.whole(query, "offset", 0, 0, parameters.MAX_OFFSET)
+        return JSONResponse(await self._searches.run(request, self._answers.search, question, top, offset))
 
-    async def describe(request: Request) -> Response:
+    async def describe(self, request: Request) -> Response:
         query = request.query_params
-        arguments = parameters.text(query, "video"), *parameters.pair(query), parameters.top(query, 3)
-        return JSONResponse(await model.run(request, answers.describe, *arguments))
+        arguments = *parameters.pair(query), parameters.top(query, 3), parameters.optional(query, "at")
+        return JSONResponse(await self._searches.run(request, self._answers.describe, _video(request), *arguments))
 
-    async def tracks(request: Request) -> Response:
+    async def actions(self, request: Request) -> Response:
+        video, (main, _) = _video(request), parameters.pair(request.query_params)
+        return JSONResponse(await self._lookups.run(request, self._answers.actions, video, main))
+
+    async def tracks(self, request: Request) -> Response:
         span = parameters.span(request.query_params, marked=False)
-        return JSONResponse(await clips.run(request, answers.tracks, span))
+        return JSONResponse(await self._lookups.run(request, self._answers.tracks, span))
 
-    async def thumbnail(request: Request) -> Response:
+    async def thumbnail(self, request: Request) -> Response:
         span = parameters.span(request.query_params, marked=True)
-        return Response(await stills.run(request, answers.thumbnail, span), media_type="image/jpeg")
+        return Response(await self._pictures.run(request, self._media.thumbnail, span), media_type="image/jpeg")
 
-    async def clip(request: Request) -> Response:
+    async def poster(self, request: Request) -> Response:
+        return Response(await self._pictures.run(request, self._media.poster, _video(request)), media_type="image/jpeg")
+
+    async def clip(self, request: Request) -> Response:
         span = parameters.span(request.query_params, marked=True)
-        return Response(await clips.run(request, answers.clip, span), media_type="video/mp4")
+        return Response(await self._cuts.run(request, self._media.clip, span), media_type="video/mp4")
 
-    routes = [Route(address, _file(*file)) for address, file in _FILES.items()]
-    routes += [Route(f"/api/{one.__name__}", one) for one in (videos, search, describe, tracks, thumbnail, clip)]
-    refusals = dict.fromkeys((InputError, HTTPException, Exception), _refuse)
-    return Starlette(routes=routes, middleware=[Middleware(_guarded, names)], exception_handlers=refusals)
+    async def segment(self, request: Request) -> Response:
+        video, number = _video(request), parameters.whole(request.query_params, "number", 0, 0, _MAX_SEGMENT)
+        return Response(await self._cuts.run(request, self._media.segment, video, number), media_type="video/mp4")
+
+    async def source(self, request: Request) -> Response:
+        file, media_type = await self._lookups.run(request, self._media.source, _video(request))
+        return FileResponse(file, media_type=media_type)
+
+    async def csv(self, request: Request) -> Response:
+        question = parameters.question(request.query_params)._replace(every=True)
+
+        def table() -> bytes:
+            return as_csv(self._answers.results(question, None), question.sentence)
+
+        return Response(await self._searches.run(request, table), 200, _download("results.csv"), "text/csv")
+
+    async def clips(self, request: Request) -> Response:
+        question, top = parameters.question(request.query_params, "top"), parameters.top(request.query_params, 10)
+        results = await self._searches.run(request, self._answers.results, question, top)
+        pieces = zipped_clips(self._media, results, question.sentence)
+
+        async def send() -> AsyncIterator[bytes]:
+            while not await request.is_disconnected():
+                if (piece := await self._cuts.run(request, next, pieces, None)) is None:
+                    return
+                yield piece
+
+        return StreamingResponse(send(), 200, _download("clips.zip"), "application/zip")
+
+    async def uploads(self, request: Request) -> Response:
+        return JSONResponse({"uploads": self._uploads.states()})
+
+    async def upload(self, request: Request) -> Response:
+        check_write(request, allowed=self._writable, most_bytes=uploads.MAX_BYTES)
+        self._uploads.check_room(int(request.headers["content-length"]))
+        async with request.form(max_files=2, max_fields=0) as form:
+            sent = {
+                field: uploads.Sent(file.filename, file.file)
+                for field, file in form.items()
+                if isinstance(file, UploadFile) and file.filename
+            }
+            if "video" not in sent or sent.keys() - {"video", "tracks"}:
+                raise InputError("send a multipart form with the file `video`, and optionally the file `tracks`")
+            upload = await anyio.to_thread.run_sync(self._uploads.add, sent["video"], sent.get("tracks"))
+        return JSONResponse(upload, 202)
+
+    async def put_zones(self, request: Request) -> Response:
+        check_write(request, allowed=self._writable, most_bytes=zones.MAX_BYTES)
+        video = _video(request)
+        try:
+            content = json.loads(await request.body())
+        except (ValueError, RecursionError):
+            content = None
+        if not isinstance(content, dict):  # a string would be taken for a path
+            raise InputError("the zones must be a JSON object")
+
+        def save() -> object:
+            self._served.current(video)
+            try:
+                self._served.searcher.annotate(self._served.directory, [video], zones=content)
+            except OSError as error:
+                raise InputError(f"the index cannot be written: {error.strerror}") from error
+            return self._served.current().origins[video].zones
+
+        return JSONResponse(await anyio.to_thread.run_sync(save))
 
 
-def _file(name: str, media_type: str) -> Callable[[Request], Awaitable[Response]]:
+def _video(request: Request) -> str:
+    return parameters.text(request.query_params, "video")
+
+
+def _download(name: str) -> dict[str, str]:
+    return {"Content-Disposition": f'attachment; filename="{name}"'}
+
+
+def _page_file(file: Path) -> Callable[[Request], Awaitable[Response]]:
     async def send(request: Request) -> Response:
-        return FileResponse(_PAGE / name, media_type=media_type)
+        return FileResponse(file, media_type=_MEDIA_TYPES[file.suffix])
 
     return send
-
-
-async def _refuse(request: Request, error: Exception) -> Response:
-    if isinstance(error, HTTPException):
-        return JSONResponse({"error": error.detail}, error.status_code, error.headers)
-    if isinstance(error, InputError):
-        return JSONResponse({"error": str(error)}, 400)
-    return JSONResponse({"error": "the server failed; its log has the cause"}, 500)
-
-
-def _guarded(app: ASGIApp, names: Collection[str]) -> ASGIApp:
-    """Checks the Host header. A site could otherwise point its own name at this machine, and read the footage."""
-    known = {"localhost", *map(str.lower, names)}
-
-    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
-            await send(message)
-
-        if scope["type"] == "http" and not _is_ours(Request(scope).headers.get("host", ""), known):
-            refusal = JSONResponse({"error": "unknown host name; use the address that viref serve printed"}, 421)
-            await refusal(scope, receive, send_with_headers)
-        else:
-            await app(scope, receive, send_with_headers)
-
-    return guard
-
-
-def _is_ours(host: str, known: Collection[str]) -> bool:
-    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-    try:
-        ipaddress.ip_address(name)  # nobody can point an address elsewhere
-    except ValueError:
-        return name.lower() in known
-    return True
