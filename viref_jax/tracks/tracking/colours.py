@@ -7,6 +7,7 @@ _BANDS, _ROWS, _COLUMNS = 3, 12, 12  # samples in each band
 # Bin centres of brightness and of two colour differences. Clothes are mostly dark and dull, so bins are dense there.
 _CENTRES = ((15, 45, 90, 150, 225), (-45, -10, 10, 45), (-45, -10, 10, 45))
 _TO_YCC = np.array([[0.299, -0.169, 0.5], [0.587, -0.331, -0.419], [0.114, 0.5, -0.081]], np.float32)
+_COST_PER_DISTANCE, _USUAL_DISTANCE = 30.0, 0.2  # between two sightings of one object
 BINS = _BANDS * int(np.prod([len(centres) for centres in _CENTRES]))
 
 
@@ -25,6 +26,11 @@ def histograms(
     )
     counts = np.einsum("bsy,bsu,bsv->byuv", luma, blue, red, optimize=True)
     return (counts.reshape(-1, BINS) / (_BANDS * _ROWS * _COLUMNS)).astype(np.float32)
+
+
+def colour_cost(a: Float[np.ndarray, "*#pair bin"], b: Float[np.ndarray, "*#pair bin"]) -> Float[np.ndarray, "*#pair"]:
+    """In nats, of their being one object's. It is negative where the colours speak for that."""
+    return _COST_PER_DISTANCE * (colour_distance(a, b) - _USUAL_DISTANCE)
 
 
 def colour_distance(

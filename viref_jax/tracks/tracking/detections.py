@@ -12,7 +12,7 @@ from viref_jax.tracks.tracking.colours import BINS
 # A detector confuses the classes within a family, so a track may pass between them. "unknown" is any other thing that
 # the detector knows, and may be of any family: seen from above, a car is often a "cell phone".
 FAMILIES = (("person",), ("car", *LARGE_VEHICLES), TWO_WHEELERS, ("animal",), ("unknown", "object"))
-PERSON, VEHICLE, OTHER = 0, 1, 4
+PERSON, VEHICLE, TWO_WHEELER, ANIMAL, OTHER = range(len(FAMILIES))
 _DUPLICATE_OVERLAP = 0.6
 _IN_FAMILY = np.array([[name in family for family in FAMILIES] for name in CLASSES], np.float32)
 
@@ -59,7 +59,7 @@ def confidence_of(scores: Float[np.ndarray, "box class"]) -> Float[np.ndarray, "
 
 def family_mismatch(a: Int[np.ndarray, "*#pair"], b: Int[np.ndarray, "*#pair"]) -> Float[np.ndarray, "*#pair"]:
     """The cost, in nats, of one object's being seen in both families."""
-    return np.where(a == b, 0.0, np.where((a == OTHER) | (b == OTHER), np.where(a * b == 0, 5.0, 1.0), 8.0))
+    return np.select([a == b, (a != OTHER) & (b != OTHER), (a == PERSON) | (b == PERSON)], [0.0, 8.0, 5.0], 1.0)
 
 
 def centres(boxes: Float[np.ndarray, "*box 4"]) -> Float[np.ndarray, "*box 2"]:

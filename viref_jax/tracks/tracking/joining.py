@@ -9,17 +9,16 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
 from viref_jax.tracks.segments import Segments
-from viref_jax.tracks.tracking.colours import colour_distance
-from viref_jax.tracks.tracking.detections import PERSON, family_mismatch
+from viref_jax.tracks.tracking.colours import colour_cost
+from viref_jax.tracks.tracking.detections import TWO_WHEELER, VEHICLE, family_mismatch
 from viref_jax.tracks.tracking.steady import SteadyView
 from viref_jax.tracks.tracking.tracklets import ACCELERATION, JITTER, Ends, Tracklet, shape_cost, surprise
 
 LONGEST_GAP = 8.0  # seconds for which a moving object may be hidden
-# The longest gap in seconds, and the highest cost. Sure joins come first, and give the later ones better evidence.
+# The longest gap in seconds, and the highest cost in nats. Sure joins come first, and inform the later ones.
 _ROUNDS = ((0.8, 3.0), (1.5, 6.0), (3.0, 9.0), (LONGEST_GAP, 12.0), (LONGEST_GAP, 14.0))
-_COLOUR_WEIGHT, _SAME_COLOUR = 30.0, 0.2
-_DOUBT, _UNSURE = 2.0, 10.0
-_PARKED_SECONDS = 600.0  # for which a thing that stands still may be hidden
+_DOUBT_WEIGHT, _CONFIDENCE_WEIGHT = 2.0, 10.0
+_PARKED_SECONDS = 600.0  # for which a vehicle that stands still may be hidden
 _PAIRS_AT_ONCE = 20_000
 
 
@@ -75,8 +74,9 @@ class _Evidence:
         self.clarity = colours.sum(axis=1)
         self.colours = colours / np.maximum(self.clarity, 1e-6)[:, None]
         self.confidence = np.array([one.confidence.mean() for one in tracklets])
-        self.support = np.array([(one.confidence**8).sum() for one in tracklets])
-        self.parked = (self.family != PERSON) & (self.ends.speed < 0.2) & (self.ends.velocity_variance < 0.1)
+        self.support = np.array([(one.confidence**8).sum() for one in tracklets])  # sure boxes, in effect
+        at_rest = (self.ends.speed < 0.2) & (self.ends.velocity_variance < 0.1)
+        self.parked = np.isin(self.family, [VEHICLE, TWO_WHEELER]) & at_rest
         self.leaves = self.ends.crosses_edge(view.bounds(self.ends.frame), 1)
         self.enters = self.starts.crosses_edge(view.bounds(self.starts.frame), -1)
 
@@ -104,20 +104,17 @@ class _Evidence:
         motion = np.where(gap > LONGEST_GAP, np.inf, motion)
 
         seen = np.minimum(self.clarity[earlier], self.clarity[later])
-        unlike = colour_distance(self.colours[earlier], self.colours[later])
-        colour = _COLOUR_WEIGHT * seen / (seen + 1) * (unlike - _SAME_COLOUR)
+        colour = seen / (seen + 1) * colour_cost(self.colours[earlier], self.colours[later])
         # What leaves the picture has gone, and what comes in next is most often something else.
         edge = (self.leaves[earlier].astype(float) + self.enters[later]) * np.minimum(4 * gap, 8)
         # A flicker is no evidence that an object was there, so the less there is of a tracklet, the less it bridges.
-        support = np.minimum(self.support[earlier], self.support[later])
-        doubt = _DOUBT * np.log1p(gap / (support + 0.05)) + _UNSURE * abs(
-            self.confidence[earlier] - self.confidence[later]
-        )
-        costs = motion + colour + edge + doubt
+        doubt = np.log1p(gap / (np.minimum(self.support[earlier], self.support[later]) + 0.05))
+        mismatch = abs(self.confidence[earlier] - self.confidence[later])
+        costs = motion + colour + edge + _DOUBT_WEIGHT * doubt + _CONFIDENCE_WEIGHT * mismatch
 
-        # A parked car is known by its place, even in another light or behind a crowd.
+        # A parked vehicle is known mainly by its place, as the light changes and people stand before it.
         stayed = surprise((shift**2).sum(axis=1) / area, JITTER**2) + shape_cost(end.sides, start.sides, 0 * gap)
-        stayed += 2 + np.log1p(gap) / 2 + colour.clip(0, 4)
+        stayed += 2 + np.log1p(gap) / 2 + doubt + np.maximum(colour, 0) / 2
         costs = np.where(self.parked[earlier], np.minimum(costs, stayed), costs)
         costs += family_mismatch(self.family[earlier], self.family[later])
         return np.where(self.shot[earlier] == self.shot[later], costs, np.inf)

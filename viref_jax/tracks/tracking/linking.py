@@ -6,7 +6,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 from scipy.optimize import linear_sum_assignment
 
-from viref_jax.tracks.tracking.colours import colour_distance
+from viref_jax.tracks.tracking.colours import colour_cost
 from viref_jax.tracks.tracking.detections import (
     Detections,
     Keyframe,
@@ -20,11 +20,11 @@ from viref_jax.tracks.tracking.detections import (
 )
 from viref_jax.tracks.tracking.tracklets import ACCELERATION, JITTER, SPEED, Tracklet, shape_cost, surprise
 
-_HIGHEST_COST = 9.0
-_DOUBT = 5.0
-_SURE, _SPLIT = 0.9, 0.15
+_HIGHEST_COST = 9.0  # nats
+_CONFIDENCE_WEIGHT = 5.0  # of a change in confidence, which keeps a real object apart from clutter beside it
+_SURE = 0.9  # confidence
+_CROSSING_OVERLAP = 0.15
 _MARGIN = 2.0  # by which a link must beat its best rival
-_COLOUR_WEIGHT, _SAME_COLOUR = 30.0, 0.2
 
 
 class _Growing:
@@ -36,8 +36,12 @@ class _Growing:
         self.state = np.stack([centres(box), np.zeros(2)])  # place and velocity
         self.covariance = np.diag([JITTER, SPEED[family]]) ** 2
         self.sides, self.recent_colours, self.shot = sides(box), colours, shot
-        self.rows: list[tuple[float, ...]] = []
+        self.rows: list[tuple[float, ...]] = []  # frame, seconds, box and confidence
         self.votes = self.colours = np.zeros(1, np.float32)
+
+    @property
+    def confidence(self) -> float:
+        return self.rows[-1][-1]
 
     def predict(self, seconds: float) -> None:
         step = np.array([[1, seconds], [0, 1]])
@@ -70,7 +74,7 @@ def link(keyframes: Iterable[Keyframe], seconds: Float[np.ndarray, " frame"]) ->
         for one in growing:
             one.predict(elapsed)
         links = {} if after_cut or not growing else _match(_costs(growing, found, elapsed))
-        if links and _SPLIT:
+        if links:
             crowded = _crowded(growing, found, links)
             links = {row: number for row, number in links.items() if not crowded[row]}
         continued = set(links.values())
@@ -97,7 +101,7 @@ def _costs(growing: list[_Growing], found: Detections, elapsed: float) -> Float[
         np.array(column)[:, None]
         for column in zip(
             *(
-                (one.state[0], one.sides, one.recent_colours, one.votes, one.covariance[0, 0], one.rows[-1][-1])
+                (one.state[0], one.sides, one.recent_colours, one.votes, one.covariance[0, 0], one.confidence)
                 for one in growing
             ),
             strict=True,
@@ -111,20 +115,20 @@ def _costs(growing: list[_Growing], found: Detections, elapsed: float) -> Float[
         surprise(squared, variance)
         + np.log(variance / JITTER**2 / 4) / 2
         + shape_cost(shapes, sides(found.boxes)[None], np.full((1, 1), elapsed))
-        + _DOUBT * abs(confidence - found.confidence[None])
-        + _COLOUR_WEIGHT * (colour_distance(colours, found.colours[None]) - _SAME_COLOUR)
+        + _CONFIDENCE_WEIGHT * abs(confidence - found.confidence[None])
+        + colour_cost(colours, found.colours[None])
         + family_mismatch(family_scores(votes).argmax(axis=-1), found.family[None])
     )
 
 
 def _crowded(growing: list[_Growing], found: Detections, links: dict[int, int]) -> Bool[np.ndarray, " box"]:
     """The boxes into which another object has just vanished, or out of which one has come. Either may be in front."""
-    lost = [one for number, one in enumerate(growing) if number not in links.values() and one.rows[-1][-1] > _SURE]
+    lost = [one for number, one in enumerate(growing) if number not in links.values() and one.confidence > _SURE]
     boxes = np.array([[*(one.state[0] - one.sides / 2), *(one.state[0] + one.sides / 2)] for one in lost])
     families = np.array([family_scores(one.votes).argmax() for one in lost], int)
     new = found.take(~np.isin(np.arange(len(found.boxes)), list(links)) & (found.confidence > _SURE))
     boxes, families = np.vstack([boxes.reshape(-1, 4), new.boxes]), np.append(families, new.family)
-    return ((overlaps(found.boxes, boxes) > _SPLIT) & (found.family[:, None] == families[None])).any(axis=1)
+    return ((overlaps(found.boxes, boxes) > _CROSSING_OVERLAP) & (found.family[:, None] == families[None])).any(axis=1)
 
 
 def _match(costs: Float[np.ndarray, "tracklet box"]) -> dict[int, int]:

@@ -49,7 +49,9 @@ def _label(track: Tracklet) -> str | None:
     moves = _travel(track) > _TRAVEL[0]
     family = int(shares[:OTHER].argmax())
     if shares[family] >= (0.1 if moves else 0.5):
-        return max(FAMILIES[family], key=lambda name: (track.votes * _PRIOR)[CLASSES.index(name)])
+        votes = dict(zip(CLASSES, track.votes * _PRIOR, strict=True))
+        votes["car"] += votes["unknown"] + votes["object"]  # of a vehicle that is hard to make out, the likeliest
+        return max(FAMILIES[family], key=votes.__getitem__)
     if CLASSES[track.votes.argmax()] == "object":
         return "object"
     return "unknown" if _travel(track) > 1.5 else None

@@ -30,16 +30,14 @@ def smooth(
         error = np.log(sides(track.boxes) / shape) / np.array([[0.3, 0.1]])
         weights = track.confidence**2 / np.where(at_edge, 1, 1 + (error**2).sum(axis=1))
     shape[at_edge] = _spline(times, sides(track.boxes), weights, _PLACE_SECONDS)[at_edge]
-    boxes = np.hstack([place - shape / 2, place + shape / 2])
+    boxes = interpolate(seconds, times, np.hstack([place - shape / 2, place + shape / 2]))
 
     ticks = np.linspace(times[0], times[-1], round((times[-1] - times[0]) / _TICK) + 2)
     resting, rest = _rests(interpolate(ticks, times, track.boxes))
-    pull = np.interp(seconds, ticks, ndimage.uniform_filter1d(resting.astype(float), 3))[:, None]
-    return (
-        (1 - pull) * interpolate(seconds, times, boxes) + pull * interpolate(seconds, ticks[resting], rest[resting])
-        if resting.any()
-        else interpolate(seconds, times, boxes)
-    )
+    if not resting.any():
+        return boxes
+    pull = np.interp(seconds, ticks, ndimage.uniform_filter1d(resting.astype(float), 3))[:, None]  # eases into a rest
+    return (1 - pull) * boxes + pull * interpolate(seconds, ticks[resting], rest[resting])
 
 
 def _spline(
