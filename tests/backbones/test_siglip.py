@@ -26,11 +26,12 @@ def test_both_towers_match_pytorch(real_data):
         expected = reference(input_ids=torch.tensor(ids["input_ids"]), pixel_values=pixels)
         logits = expected.logits_per_text - reference.logit_bias
 
-    network = siglip.load()
+    network = siglip.Siglip(siglip.DEFAULT, exact=True)
     seen, read = np.asarray(network.embed_images(images)), np.asarray(network.embed_texts(texts))
     np.testing.assert_allclose(seen, expected.image_embeds, atol=1e-5)
     np.testing.assert_allclose(read, expected.text_embeds, atol=1e-5)
     np.testing.assert_allclose(network.scale * read @ seen.T, logits, atol=1e-3)
+    np.testing.assert_allclose(network.scale * read @ siglip.load().embed_images(images).T, logits, atol=0.2)
 
 
 def test_refuses_other_models_and_damaged_files(tmp_path):
@@ -74,7 +75,7 @@ def tiny(tmp_path_factory):
     }
     (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
     (folder / "tokenizer_config.json").write_text(json.dumps({"pad_token": "<pad>"}))
-    return siglip.Siglip(str(folder)), reference.float().requires_grad_(False)
+    return siglip.Siglip(str(folder), exact=True), reference.float().requires_grad_(False)
 
 
 def test_a_bfloat16_checkpoint_with_padded_and_truncated_texts(tiny):

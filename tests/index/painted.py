@@ -13,7 +13,7 @@ TRACKS = [line(n, 0, 5, (90 - 60 * (n % 2), 50 + 130 * (n > 2)), (35, 0), fps=4)
 
 
 class ColourMeter:
-    width, image_size, scale = 4, 32, 20.0
+    width, image_size, batch_size, scale = 4, 32, 4, 20.0
 
     def __init__(self, checkpoint):
         self.checkpoint, self.images = checkpoint, 0

@@ -13,7 +13,7 @@ import pytest
 
 import viref_jax
 from tests.drawn import line
-from tests.index.painted import paint
+from tests.index.painted import TRACKS, paint
 from tests.index.stored import contents
 from tests.street import FRAME, STREET, write_tracks
 from viref_jax.index import catalogue, reader, versions
@@ -22,6 +22,7 @@ from viref_jax.index.reader import Index
 from viref_jax.relations import table
 from viref_jax.relations.detection import find_events
 from viref_jax.relations.events import Events
+from viref_jax.search.looks import judge
 from viref_jax.tracks import trajectories
 from viref_jax.tracks.ground import Ground
 from viref_jax.tracks.scene import Scene
@@ -159,3 +160,17 @@ def test_trajectories_do_not_change_without_their_version():
     sums = np.cos(np.arange(len(rows))) @ rows + rows.mean(axis=0)
     recorded = {1: [1090.43, 671.662, 47.507, 105.4, 88.259, -7.033, 3.181]}
     np.testing.assert_allclose(sums, recorded[trajectories.VERSION], atol=2e-3)
+
+
+def test_released_looks_are_judged_beside_those_of_a_new_video(released, meter, tmp_path):
+    remove_sources(released)
+    frames = paint(tmp_path / "frames", {1: "blue", 2: "red", 3: "blue", 4: "blue"})
+    tracks = write_tracks(tmp_path / "new.csv", TRACKS)
+    viref_jax.load().index(tracks, released / "looks", video=frames, fps=4)
+    mixed = Index(released / "looks").catalogue
+    assert np.isnan(mixed.looks.sizes).tolist() == [True] * 4 + [False] * 4
+
+    red, green = (one.probability for one in judge([("person", "in red"), ("person", "in green")], mixed))
+    assert np.flatnonzero(red >= 0.5).tolist() == [0, 3, 5]
+    assert np.flatnonzero(red < 0.5).tolist() == [1, 2, 4, 6, 7]
+    assert (green < 0.5).all()

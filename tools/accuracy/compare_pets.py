@@ -1,10 +1,10 @@
 """Compares the search with simpler ways of matching a sentence to a pair, on the PETS 2009 S2.L1 video.
 
-    python -m tools.accuracy.compare_pets PETS09 [--model DIR] [--no-whole-sentence] [--json]
+    python -m tools.accuracy.compare_pets PETS09 [--no-whole-sentence] [--json]
 
 PETS09 holds vtest.avi, its MOTChallenge gt.txt, and queries.csv with the columns expression and accepted_pairs.
 A second set of sentences differs only in the relation. It is model-labelled: who wears what was read off the frames,
-and what each pair does follows from the rules in `relations`, which share no code with the model's features.
+and what each pair does follows from the rules in `relations`, which share no code with the search.
 """
 
 import argparse
@@ -15,15 +15,17 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from viref_jax.search.query import read_query
 
 from viref_jax.backbones import siglip
 from viref_jax.features.appearance import crop
 from viref_jax.features.windows import Sampling, Windows, cut, overlapping_pairs
+from viref_jax.index.catalogue import Catalogue
 from viref_jax.index.footage import read_footage
-from viref_jax.models.folder import load_model
+from viref_jax.relations.wordings import parse_query
 from viref_jax.runtime import devices
-from viref_jax.search.engine import catalogue_of, find
+from viref_jax.search.corpus import Corpus
+from viref_jax.search.engine import Search
+from viref_jax.search.objects import fit_objects
 from viref_jax.tracks.scene import Scene, TrackId
 from viref_jax.tracks.source import Source, find_recordings
 from viref_jax.video.frames import read_frames
@@ -115,23 +117,23 @@ def measure(questions: Questions, pairs: list[Pair], score: Callable[[str], np.n
     return {"first": float(np.mean(np.less(ranks, 1))), "top3": float(np.mean(np.less(ranks, 3)))}
 
 
-def compare(folder: Path, model_folder: str | None, whole_sentence: bool) -> dict[str, dict]:
-    model = load_model(model_folder)
+def compare(folder: Path, whole_sentence: bool) -> dict[str, dict]:
     (recording,) = find_recordings(Source(folder / "gt.txt", folder / "vtest.avi"))
-    scene, footage = recording.read(), read_footage(model, recording)
+    scene, footage = recording.read(), read_footage(None, recording)
+    corpus = Corpus(Catalogue.of(footage))
     trajectories = footage.features.trajectories
     windows = cut(trajectories, overlapping_pairs(trajectories, 0), Sampling("window")).closest()
     pairs = [(trajectories.ids[main], trajectories.ids[context]) for main, context in windows.tracks]
 
     @cache
     def appearance(sentence: str) -> np.ndarray:
-        query = read_query(model, sentence, catalogue_of(model, footage))
-        assert query.context
-        return query.main.scores[windows.tracks[:, 0]] + query.context.scores[windows.tracks[:, 1]]
+        main, context = fit_objects(parse_query(sentence), corpus.catalogue)[:2]
+        return main.scores[windows.tracks[:, 0]] + context.scores[windows.tracks[:, 1]]
 
     def search(sentence: str) -> np.ndarray:
-        scores = {match[1:3]: match.score for match in find(model, sentence, [footage], len(pairs)).matches}
-        return np.array([scores[pair] for pair in pairs])
+        found = Search(corpus, parse_query(sentence)).find(len(pairs))
+        scores = {(match.main, match.context): match.score for match in reversed(found)}
+        return np.array([scores.get(pair, -np.inf) for pair in pairs])
 
     methods: dict[str, Callable[[str], np.ndarray]] = {"chance": lambda _: np.zeros(len(pairs))}
     if whole_sentence:
@@ -139,7 +141,7 @@ def compare(folder: Path, model_folder: str | None, whole_sentence: bool) -> dic
         methods["whole sentence"] = lambda sentence: crops @ np.asarray(siglip.load().embed_texts([sentence]))[0]
     methods["appearance"] = appearance
     methods["appearance and distance"] = lambda sentence: appearance(sentence) - windows.distance
-    methods["appearance and relation"] = search
+    methods["search"] = search
     sets = {"queries.csv": listed_questions(folder / "queries.csv"), "relation only": relation_questions(scene)}
     return {
         name: {"sentences": len(asked), "methods": {key: measure(asked, pairs, how) for key, how in methods.items()}}
@@ -150,12 +152,11 @@ def compare(folder: Path, model_folder: str | None, whole_sentence: bool) -> dic
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, metavar="PETS09")
-    parser.add_argument("--model")
     parser.add_argument("--whole-sentence", action=argparse.BooleanOptionalAction, default=True, help="the slow one")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     devices.start()
-    results = compare(options.folder, options.model, options.whole_sentence)
+    results = compare(options.folder, options.whole_sentence)
     if options.json:
         print(json.dumps(results, indent=1))
         return

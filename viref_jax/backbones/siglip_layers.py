@@ -14,7 +14,9 @@ _einsum = partial(jnp.einsum, precision="highest")  # by default GPUs round oper
 
 
 def _affine(x: Float[Array, "*batch inputs"], weight: Array, bias: Array) -> Float[Array, "*batch outputs"]:
-    rows = _einsum("ri,oi->ro", x.reshape(-1, x.shape[-1]), weight.astype(x.dtype)) + bias[None]
+    """Multiplies in the weight's type, and accumulates in float32."""
+    rows = x.reshape(-1, x.shape[-1]).astype(weight.dtype)
+    rows = _einsum("ri,oi->ro", rows, weight, preferred_element_type=jnp.float32) + bias[None]
     return rows.reshape(*x.shape[:-1], -1)
 
 

@@ -1,8 +1,9 @@
-"""One SigLIP embedding per track, from the few crops that show it best."""
+"""What the pixels show of each track: a SigLIP embedding and the colours of its parts, from its best few boxes."""
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -10,59 +11,85 @@ from PIL import Image
 
 from viref_jax.backbones import siglip
 from viref_jax.errors import InputError
+from viref_jax.features.colours import PARTS, SHADES, Colours, Lighting, measure_colours
 from viref_jax.features.inputs import scene_frames
 from viref_jax.features.pictures import Box, Picture, Square, letterbox
 from viref_jax.features.sightings import best_sightings
 from viref_jax.runtime.prefetch import prefetch
 from viref_jax.tracks.scene import Scene
 
-CROPS_PER_TRACK = 6
-
-_BATCH = 4
+_VIEWS_PER_TRACK = 6  # colours are measured in these, and the more typical half go to the network
 _MARGIN = np.array([0.05, 0.03])  # of a box's width and height, on each side
 _GREY = 128  # zero, once the network has normalised it
+_LEAST_VISIBLE = 0.5  # of a box; with less, the crop is of what hides it
 
 
-def embed_tracks(scene: Scene, model: str = siglip.DEFAULT) -> Float[np.ndarray, "track width"]:
-    """Unit vectors; zero for a track that never shows in the picture."""
+class Appearance(NamedTuple):
+    """All zero for a track that never shows in the picture."""
+
+    embeddings: Float[np.ndarray, "track width"]  # unit vectors
+    colours: Float[np.ndarray, "track part shade"]  # see `Colours.shares`
+    sizes: Float[np.ndarray, " track"]  # the root of its crops' area, in pixels; 0 if they are mostly hidden
+
+
+class View(NamedTuple):
+    image: Square
+    colours: Colours
+    size: float
+
+
+def observe_tracks(scene: Scene, model: str = siglip.DEFAULT) -> Appearance:
     if scene.video is None:
         raise InputError(f"{scene.name}: appearance needs the video; give it with --video")
-    network = siglip.load(model)
-    views: dict[int, list[np.ndarray]] = defaultdict(list)
-    crops = prefetch(_crops(scene, network.image_size), depth=8 * _BATCH)
-    while batch := list(itertools.islice(crops, _BATCH)):
+    network, count = siglip.load(model), len(scene.tracks)
+    shapes = (count, network.width), (count, len(PARTS), len(SHADES)), (count,)
+    embeddings, colours, sizes = (np.zeros(shape, np.float32) for shape in shapes)
+
+    def crops() -> Iterator[tuple[int, Square]]:
+        for track, views in _views(scene, network.image_size):
+            views = by_typicality(views)
+            shares = sum(view.colours.shares for view in views[: len(views) - len(views) // 3])
+            colours[track] = shares / np.maximum(np.sum(shares, axis=1, keepdims=True), 1)
+            best = views[: (len(views) + 1) // 2]
+            if np.mean([view.colours.visible for view in best]) >= _LEAST_VISIBLE:
+                sizes[track] = np.mean([view.size for view in best])
+            yield from ((track, view.image) for view in best)
+
+    queue = prefetch(crops(), depth=2 * network.batch_size + 16)
+    while batch := list(itertools.islice(queue, network.batch_size)):
         tracks, images = zip(*batch, strict=True)
-        padded = np.stack(images + images[-1:] * (_BATCH - len(images)))
-        for track, view in zip(tracks, network.embed_images(padded), strict=False):
-            views[track].append(view)
-
-    embeddings = np.zeros((len(scene.tracks), network.width), np.float32)
-    for track, seen in views.items():
-        embeddings[track] = consensus(np.stack(seen))
-    return embeddings
+        np.add.at(embeddings, list(tracks), network.embed_images(np.stack(images)))
+    embeddings /= np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-9)
+    return Appearance(embeddings, colours, sizes)
 
 
-def consensus(views: Float[np.ndarray, "view width"]) -> Float[np.ndarray, " width"]:
-    """The normalised mean without the third of the views farthest from it, which may be occluded by scenery."""
-    agreeing = np.argsort(views @ views.sum(axis=0))[len(views) // 3 :]
-    mean = views[agreeing].mean(axis=0)
-    return mean / np.linalg.norm(mean)
+def by_typicality(views: Sequence[View]) -> list[View]:
+    """Those whose colours agree best with the others' first. A sign or a tree may hide the object in the last."""
+    roots = np.sqrt([view.colours.shares.ravel() for view in views])
+    return [views[n] for n in np.argsort(-roots @ roots.sum(axis=0), kind="stable")]
 
 
 def crop(frame: Picture, box: Box, size: int) -> Square:
-    """The box in its own proportions, centred on grey. Stretching it, or showing its surroundings, matches worse."""
+    """The box in its own proportions, centred on grey.
+
+    Stretching it, showing its surroundings or leaving out the patches of grey all match worse.
+    """
     margin = (box[2:] - box[:2]) * _MARGIN
     left, top = np.maximum(np.floor(box[:2] - margin), 0).astype(int)
     right, bottom = np.ceil(box[2:] + margin).astype(int)
     return letterbox(frame[top:bottom, left:right], size, _GREY, Image.Resampling.BICUBIC)
 
 
-def _crops(scene: Scene, size: int) -> Iterator[tuple[int, Square]]:
-    """(track number, crop), in one pass over the video."""
-    wanted = defaultdict(list)
-    for number, (track, sightings) in enumerate(zip(scene.tracks, best_sightings(scene, CROPS_PER_TRACK), strict=True)):
-        for sighting in sightings:
-            wanted[int(track.frames[sighting])].append((number, track.boxes[sighting]))
-    for frame_number, frame in scene_frames(scene, sorted(wanted)):
-        for number, box in wanted[frame_number]:
-            yield number, crop(frame, box, size)
+def _views(scene: Scene, size: int) -> Iterator[tuple[int, list[View]]]:
+    """Each track's views as soon as it has them all, in one pass over the video."""
+    sightings, wanted, seen = best_sightings(scene, _VIEWS_PER_TRACK), defaultdict(list), defaultdict(list)
+    for track, some in enumerate(sightings):
+        for sighting in some:
+            wanted[sighting.frame].append((track, sighting))
+    for number, frame in scene_frames(scene, sorted(wanted)):
+        lighting = Lighting.of(frame)
+        for track, (_, box, nearer) in wanted[number]:
+            colours = measure_colours(frame, lighting, box, nearer)
+            seen[track].append(View(crop(frame, box, size), colours, float(np.sqrt(np.prod(box[2:] - box[:2])))))
+            if len(seen[track]) == len(sightings[track]):
+                yield track, seen.pop(track)

@@ -1,5 +1,7 @@
 """Chooses the few boxes in which each track is best seen."""
 
+from typing import NamedTuple
+
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
@@ -8,10 +10,19 @@ from viref_jax.tracks.scene import Scene
 _CANDIDATES = 64  # boxes judged per track, however long it lasts
 _WORST_KEPT = 0.6  # of the quality of a track's best box
 _SHARP_SIZE = 160  # pixels; larger boxes gain no detail once resized
+_SECONDS_PER_VIEW = 0.5  # boxes closer in time show the same, so a flicker gets one
+_STEP_AT_REST = 0.02  # in box sizes: spreads the views of an object that never moves over time
+_SAME_OBJECT = 0.8  # intersection over union from which another box is a duplicate, and hides nothing
 
 
-def best_sightings(scene: Scene, count: int) -> list[Int[np.ndarray, " sighting"]]:
-    """For each track, the positions of at most `count` boxes: large, uncut, unoccluded, and spread over time.
+class Sighting(NamedTuple):
+    frame: int
+    box: Float[np.ndarray, " 4"]
+    nearer: Float[np.ndarray, "other 4"]  # the boxes that hide some of it
+
+
+def best_sightings(scene: Scene, count: int) -> list[list[Sighting]]:
+    """For each track, at most `count` boxes: large, uncut, unoccluded, and spread along its way.
 
     A track that never shows in the picture gets none.
     """
@@ -29,12 +40,25 @@ def best_sightings(scene: Scene, count: int) -> list[Int[np.ndarray, " sighting"
         is_real = rows < lasts[:, None]
         rows = np.where(is_real, rows, 0)
         own = track.boxes[candidates]
-        quality = _completeness(own, scene) * _visibility(own, boxes[rows], is_real & (owners[rows] != number))
+        overlap = _overlap(own, boxes[rows], is_real & (owners[rows] != number))
+        # A box lower in the picture is nearer and occludes the object; one behind it only clutters the crop.
+        is_nearer = (overlap > 0) & (boxes[rows, 3] > own[:, None, 3])
+        quality = _completeness(own, scene) * np.exp(-3 * (np.where(is_nearer, 1, 0.5) * overlap).sum(axis=-1))
         quality *= np.sqrt(np.minimum(np.sqrt(_area(own)) / _SHARP_SIZE, 1))
         good = np.flatnonzero((quality > 0) & (quality >= _WORST_KEPT * quality.max()))
-        parts = [part for part in np.array_split(good, count) if len(part)]
-        chosen.append(candidates[[part[quality[part].argmax()] for part in parts]])
+        views = min(count, 1 + int(np.ptp(track.frames) / scene.fps / _SECONDS_PER_VIEW))
+        parts = [good[part] for part in _stretches(own[good], views)]
+        best = [part[quality[part].argmax()] for part in parts]
+        chosen.append([Sighting(int(track.frames[candidates[n]]), own[n], boxes[rows[n, is_nearer[n]]]) for n in best])
     return chosen
+
+
+def _stretches(boxes: Float[np.ndarray, "box 4"], count: int) -> list[Int[np.ndarray, " _"]]:
+    """Splits a track's boxes by the way covered, so that a long stay behind a post is not most of what is seen."""
+    steps = abs(np.diff(boxes, axis=0, prepend=boxes[:1])).mean(axis=1) / np.sqrt(_area(boxes)) + _STEP_AT_REST
+    progress = np.cumsum(steps) - steps / 2
+    parts = (count * progress / steps.sum()).astype(np.int64)
+    return [np.flatnonzero(parts == part) for part in np.unique(parts)]
 
 
 def _area(boxes: Float[np.ndarray, "*shape 4"]) -> Float[np.ndarray, "*shape"]:
@@ -49,11 +73,12 @@ def _completeness(boxes: Float[np.ndarray, "box 4"], scene: Scene) -> Float[np.n
     return inside * np.where(touches, 0.5, 1)
 
 
-def _visibility(
+def _overlap(
     boxes: Float[np.ndarray, "box 4"], others: Float[np.ndarray, "box other 4"], is_other: Bool[np.ndarray, "box other"]
-) -> Float[np.ndarray, " box"]:
+) -> Float[np.ndarray, "box other"]:
+    """The fraction of each box that each other one covers."""
     own = boxes[:, None]
-    shared = np.concatenate([np.maximum(own[..., :2], others[..., :2]), np.minimum(own[..., 2:], others[..., 2:])], -1)
-    # A box lower in the picture is nearer and occludes the object; one behind it only clutters the crop.
-    weight = np.where(others[..., 3] > own[..., 3], 1, 0.5)
-    return np.exp(-3 * (is_other * weight * _area(shared) / _area(own)).sum(axis=-1))
+    corners = np.maximum(own[..., :2], others[..., :2]), np.minimum(own[..., 2:], others[..., 2:])
+    shared = _area(np.concatenate(corners, axis=-1))
+    is_duplicate = shared >= _SAME_OBJECT * (_area(own) + _area(others) - shared)
+    return (is_other & ~is_duplicate) * shared / _area(own)

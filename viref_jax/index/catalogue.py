@@ -14,10 +14,12 @@ from typing import TYPE_CHECKING, NamedTuple, Self
 import numpy as np
 from jaxtyping import Int
 
+from viref_jax.features.colours import PARTS, SHADES
 from viref_jax.features.store import Store
 from viref_jax.features.streams import Features
 from viref_jax.features.windows import Pairs, Windows
 from viref_jax.index.footage import Footage
+from viref_jax.index.looks import COLUMNS as LOOK_COLUMNS
 from viref_jax.index.looks import Looks
 from viref_jax.relations.detection import find_events, in_view
 from viref_jax.relations.events import Events
@@ -33,7 +35,6 @@ if TYPE_CHECKING:
     from viref_jax.models.folder import Model
 
 TRACK_COLUMNS = frozenset({"labels", "guessed", "spans", "ticks", "rows"})
-_LOOK_COLUMNS = frozenset({"embeddings", "baselines"})
 _CAMERA_COLUMNS = tuple(f"camera_{field}" for field in CameraMotion._fields)  # only of a camera that moves
 _EVENT = "event_"  # the prefix of a column that holds a field of `Events`; all other columns are of `Candidates`
 _CACHED_GROUNDS = 1024  # videos; a ground is little larger than its trajectories
@@ -73,7 +74,7 @@ class Catalogue:
             "spans": trajectories.spans,
             "ticks": np.diff(trajectories.offsets),
             "rows": trajectories.rows,
-            **({"embeddings": looks.embeddings, "baselines": looks.baselines} if looks else {}),
+            **({name: getattr(looks, name) for name in LOOK_COLUMNS} if looks else {}),
             **({} if camera.is_still else dict(zip(_CAMERA_COLUMNS, camera, strict=True))),
         }
         entry = Entry(trajectories.videos[0], trajectories.ids, looks.names if looks else None, _lengths(columns), {})
@@ -91,7 +92,7 @@ class Catalogue:
 
     def with_candidates(self, model: "Model | None") -> Self:
         """This catalogue of one video, with the candidates of `model`, or with none."""
-        kept = TRACK_COLUMNS.union(_LOOK_COLUMNS, _CAMERA_COLUMNS)
+        kept = TRACK_COLUMNS.union(LOOK_COLUMNS, _CAMERA_COLUMNS)
         old = [name for name in self.columns.keys() - kept if not name.startswith(_EVENT)]
         columns = {}
         if model:
@@ -159,7 +160,12 @@ class Catalogue:
             return None
         labels = tuple(CLASSES[label] for label in self.trajectories.labels[self.looked_at])
         names = tuple(name for entry in self.entries for name in entry.names or ())
-        return Looks(self.columns["embeddings"], self.columns["baselines"], labels, names)
+        # Videos that were indexed in format 1 have no rows of colours and sizes.
+        has_rows = np.array(["sizes" in entry.lengths for entry in self.entries])[self.trajectories.video]
+        colours, sizes = (np.full((len(names), *row), np.nan, np.float32) for row in ((len(PARTS), len(SHADES)), ()))
+        if (rows := has_rows[self.looked_at]).any():
+            colours[rows], sizes[rows] = self.columns["colours"], self.columns["sizes"]
+        return Looks(self.columns["embeddings"], self.columns["baselines"], labels, names, colours, sizes)
 
     def camera(self, video: int) -> CameraMotion | None:
         """None if it stands still."""

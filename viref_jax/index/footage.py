@@ -96,4 +96,5 @@ def _looks(scene: Scene, fingerprint: str | None, image_model: str) -> Looks:
         if fingerprint
         else look()
     )
-    return Looks(seen["embeddings"], seen["baselines"], tuple(seen["labels"].tolist()), tuple(seen["names"].tolist()))
+    labels, names = tuple(seen["labels"].tolist()), tuple(seen["names"].tolist())
+    return Looks(seen["embeddings"], seen["baselines"], labels, names, seen["colours"], seen["sizes"])

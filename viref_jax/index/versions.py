@@ -6,7 +6,7 @@ from viref_jax.relations import table
 from viref_jax.tracks import READER_VERSION, trajectories
 from viref_jax.video import CAMERA_VERSION
 
-LOOKS = 2  # raise it when `looks.observe` gives other values
+LOOKS = 3  # raise it when `looks.observe` gives other values
 CANDIDATES = 1  # raise it when `candidates.list_candidates` gives other values for the same model
 
 

@@ -133,7 +133,7 @@ VISIBLE = terms(
     uniformed barefoot blond striped spotted checked plaid dirty muddy shiny damaged broken rusty vintage classic modern
     luxury sport sports compact medium open empty loaded covered wheeled police school cargo delivery construction dump
     garbage tow fire mail utility repair box concrete cement military security racing mountain electric fighter plastic
-    safety reflective hi-vis high-visibility semi articulated city kick"""
+    safety reflective hi-vis high-visibility semi articulated city kick balding"""
 )
 ARTICLES = terms("a an the another this some his her its their my")
 COUNTS = terms("two both 2 couple pair")

@@ -1,4 +1,4 @@
-"""How well a noun phrase fits each track's looks."""
+"""Whether each track looks as a sentence says."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -8,14 +8,16 @@ from jaxtyping import Float
 
 from viref_jax.backbones import siglip
 from viref_jax.data.phrases import Phrase
-from viref_jax.index import phrase_bank
 from viref_jax.index.catalogue import Catalogue
-from viref_jax.index.looks import NO_MATCH, Looks, embed_texts, observe
-from viref_jax.language import lexicon
-from viref_jax.language.query import Object
-from viref_jax.relations.wordings import say_object
+from viref_jax.index.looks import NO_MATCH, Looks, observe
+from viref_jax.index.text_vectors import text_vectors
+from viref_jax.index.traits.contrasts import LEAST_SIZE
+from viref_jax.index.traits.evidence import All
+from viref_jax.index.traits.reading import trait_of
 
 __all__ = ["NO_MATCH", "Judgement", "Looks", "judge", "match", "observe"]
+
+_NO_VIDEO = "this needs --video"
 
 
 class Judgement(NamedTuple):
@@ -29,29 +31,33 @@ def match(phrases: Sequence[Phrase], looks: Looks, model: str = siglip.DEFAULT) 
 
     `model` must be the one that observed the tracks.
     """
-    vectors = embed_texts(model, tuple(phrase.text for phrase in phrases))
-    return np.einsum("pw,tw->pt", vectors, looks.embeddings) - looks.baselines[None]
+    vectors = text_vectors(model, (phrase.text for phrase in phrases))
+    return np.array([looks.embeddings @ vectors[phrase.text] - looks.baselines for phrase in phrases])
 
 
 def judge(asked: Sequence[tuple[str, str]], catalogue: Catalogue) -> list[Judgement]:
     """For each (noun, look), such as ("man", "in a red jacket"). An empty look asks whether it is that noun."""
-    count, looks = len(catalogue.trajectories.ids), catalogue.looks
-    if not (asked and looks and catalogue.image_model):
-        return [Judgement(np.full(count, np.nan), np.zeros(count), lambda track: "this needs --video")] * len(asked)
-    names = dict(zip(catalogue.looked_at.tolist(), looks.names, strict=True))
-    phrases = [
-        Phrase(
-            say_object(Object(noun, (look,) * bool(look))),
-            getattr(lexicon.NOUNS.get(noun), "plain", noun),
-            frozenset(),
-            True,
-        )
-        for noun, look in asked
-    ]
+    count, looks, model = len(catalogue.trajectories.ids), catalogue.looks, catalogue.image_model
+    if not (asked and looks and model):
+        return [Judgement(np.full(count, np.nan), np.zeros(count), lambda track: _NO_VIDEO)] * len(asked)
+    traits = tuple(trait_of(noun, look, lambda word: siglip.load(model).is_word(word)) for noun, look in asked)
+    evidence, seen = looks.evidence(model, All(traits).texts), catalogue.looked_at
+
+    def explained(probability: Float[np.ndarray, " track"]) -> Callable[[int], str]:
+        def explain(track: int) -> str:
+            row = np.searchsorted(seen, track)
+            if row == len(seen) or seen[row] != track:
+                return _NO_VIDEO
+            is_untold = np.isnan(probability[track])
+            if is_untold and looks.sizes[row] < LEAST_SIZE:
+                return "too small or too hidden to tell"
+            return f"{'the picture does not tell; ' * bool(is_untold)}looks like {looks.names[row]}"
+
+        return explain
+
     judged = []
-    for phrase, matched in zip(phrases, match(phrases, looks, catalogue.image_model), strict=True):
+    for trait in traits:
         probability, score = np.full(count, np.nan), np.full(count, NO_MATCH)
-        probability[catalogue.looked_at[phrase_bank.belie(looks.names, phrase)]] = 0.1
-        score[catalogue.looked_at] = matched
-        judged.append(Judgement(probability, score, lambda track: f"looks like {names.get(track, 'nothing known')}"))
+        probability[seen], score[seen] = trait.judge(evidence)
+        judged.append(Judgement(probability, score, explained(probability)))
     return judged

@@ -1,0 +1,12 @@
+"""Writes the default SigLIP's vectors of the common phrases into the package. Run it after changing those phrases.
+
+python -m tools.release.write_text_vectors
+"""
+
+import numpy as np
+
+from viref_jax.index.text_vectors import SHIPPED, embed_common
+
+if __name__ == "__main__":
+    for model, path in SHIPPED.items():
+        np.savez_compressed(path, allow_pickle=False, **embed_common(model))
