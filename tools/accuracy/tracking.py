@@ -48,16 +48,21 @@ def main() -> None:
     viref, by_id = viref_jax.load(), {track.id: track for track in scene.tracks}
     with (options.pets / "queries.csv").open(newline="") as file:
         queries = list(csv.DictReader(file))
-    right = 0
+    right = np.zeros(2, int)
     for query in queries:
-        pair = "nothing"
+        pairs = ["nothing"] * 2
         for best in viref.search(query["expression"], video, top=1):
-            frames = np.arange(round(best.start_s * scene.fps), round(best.end_s * scene.fps) + 1)
-            pair = ":".join(str(true_id(truth, by_id[id_], frames)) for id_ in best.objects[:2])
-        right += (is_right := pair in query["accepted_pairs"].split())
-        if not is_right:
-            print(f"  {query['expression']}: {pair}, not {query['accepted_pairs']}")
-    print(f"sentences: the first result is right for {right} of {len(queries)}")
+            tracks = [by_id[id_] for id_ in best.objects[:2]]
+            moment = np.arange(round(best.start_s * scene.fps), round(best.end_s * scene.fps) + 1)
+            pairs[0] = ":".join(str(true_id(truth, track, track.frames)) for track in tracks)
+            pairs[1] = ":".join(str(true_id(truth, track, moment)) for track in tracks)
+        right += (is_right := np.isin(pairs, query["accepted_pairs"].split()))
+        if not is_right.all():
+            print(f"  {query['expression']}: {pairs[0]} ({pairs[1]} at the time), not {query['accepted_pairs']}")
+    print(
+        f"sentences: of {len(queries)}, the first result is right for {right[0]} by whom its tracks mostly follow, "
+        f"and for {right[1]} by whom they follow during the result"
+    )
 
 
 if __name__ == "__main__":

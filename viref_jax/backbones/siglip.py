@@ -1,6 +1,5 @@
 """SigLIP's image and text towers (Zhai et al. 2023), from a Hugging Face checkpoint. JAX is imported on first use."""
 
-import json
 from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int, UInt8
 
-from viref_jax.backbones.weights import locate, open_safetensors
+from viref_jax.backbones.weights import locate, open_safetensors, read_json
 from viref_jax.errors import InputError
 
 DEFAULT = "google/siglip-base-patch16-224"
@@ -27,7 +26,7 @@ class Siglip:
 
     def __init__(self, model: str, exact: bool = False) -> None:
         self.model, self._exact = model, exact
-        self._config = self._json("config.json")
+        self._config = read_json(self.model, "config.json")
         if self._config.get("model_type") != "siglip":
             raise InputError(f"{model}: not a SigLIP model; give one such as {DEFAULT}")
         self.checkpoint = locate(model, "model.safetensors")
@@ -74,7 +73,7 @@ class Siglip:
 
     def tokenize(self, texts: Sequence[str], length: int) -> Int[np.ndarray, "text {length}"]:
         """Padded or truncated to `length`: the text tower was trained unmasked, and pools the last position."""
-        padding = self._tokenizer.token_to_id(self._json("tokenizer_config.json")["pad_token"])
+        padding = self._tokenizer.token_to_id(read_json(self.model, "tokenizer_config.json")["pad_token"])
         encoded = (encoding.ids for encoding in self._tokenizer.encode_batch(list(texts)))
         return np.array([[*words[: length - 1], end, *[padding] * length][:length] for *words, end in encoded])
 
@@ -121,13 +120,6 @@ class Siglip:
 
     def _heads(self, tower: str) -> int:
         return self._config.get(tower, {}).get("num_attention_heads", _DEFAULT_HEADS)
-
-    def _json(self, filename: str) -> dict[str, Any]:
-        path = locate(self.model, filename)
-        try:
-            return dict(json.loads(path.read_bytes()))
-        except (ValueError, TypeError) as error:
-            raise InputError(f"{path}: not a valid {filename}; give the name or folder of a SigLIP model") from error
 
 
 def _whole_batches(rows: np.ndarray, size: int) -> np.ndarray:
