@@ -1,17 +1,20 @@
 """Starts `viref serve` on loopback, sends it rounds of requests from many clients, and prints errors and memory.
 
-    python -m tools.benchmarks.load_server --index INDEX
+    python -m tools.benchmarks.load_server --index INDEX [--add VIDEO]
 
-Every visit is a search, its first result's thumbnail, clip and tracks, and a description. Sentences and moments all
-differ, so the caches fill and never help. Memory is read from /proc, so this needs Linux.
+Every visit is a search, its first result's thumbnail, clip and tracks, and a description. Moments all differ, so the
+caches fill and never help. With --add, the rounds go on until that video has been uploaded and indexed. The server gets
+a copy of the index. Memory is read from /proc, so this needs Linux.
 """
 
 import argparse
 import itertools
 import re
+import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -32,8 +35,13 @@ _SENTENCES = (
 @contextmanager
 def serving(index: str) -> Iterator[tuple[int, httpx.Client]]:
     """The server's process id, and a client of it."""
-    command = [sys.executable, "-m", "viref_jax.main", "serve", "--index", index, "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+    command = [sys.executable, "-m", "viref_jax.main", "serve", "--port", "0", "--index"]
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        subprocess.Popen(
+            [*command, shutil.copytree(index, f"{scratch}/index")], stdout=subprocess.PIPE, text=True
+        ) as server,
+    ):
         try:
             if not (server.stdout and (address := re.search(r"http://\S+", server.stdout.readline()))):
                 sys.exit("the server did not start")
@@ -45,7 +53,7 @@ def serving(index: str) -> Iterator[tuple[int, httpx.Client]]:
 
 def visit(client: httpx.Client, seconds: float, number: int) -> tuple[int, float]:
     """The number of requests that failed, and the seconds that the search took."""
-    sentence = _SENTENCES[number % len(_SENTENCES)] + " " * (number // len(_SENTENCES) % 900)
+    sentence = _SENTENCES[number % len(_SENTENCES)]
     began = time.perf_counter()
     try:
         best = client.get("api/search", params={"q": sentence}).raise_for_status().json()["results"][0]
@@ -56,6 +64,17 @@ def visit(client: httpx.Client, seconds: float, number: int) -> tuple[int, float
         print(repr(error), file=sys.stderr)
         return 1, time.perf_counter() - began
     return sum(answer.is_error for answer in answers), took
+
+
+def upload(client: httpx.Client, video: Path) -> None:
+    with video.open("rb") as file:
+        origin = str(client.base_url).rstrip("/")
+        client.post("api/uploads", files={"video": file}, headers={"Origin": origin}).raise_for_status()
+
+
+def upload_state(client: httpx.Client) -> str:
+    uploads = client.get("api/uploads").json()["uploads"]
+    return (uploads[0]["error"] or uploads[0]["state"]) if uploads else "none"
 
 
 def resident_megabytes(process: int) -> int:
@@ -69,16 +88,21 @@ def main() -> None:
     parser.add_argument("--clients", type=int, default=20)
     parser.add_argument("--rounds", type=int, default=12, help="each is one visit by every client")
     parser.add_argument("--seconds", type=float, default=8.0, help="of each clip")
+    parser.add_argument("--add", type=Path, metavar="VIDEO", help="upload this video before the first round")
     options = parser.parse_args()
 
     with serving(options.index) as (server, client), ThreadPoolExecutor(options.clients) as pool:
         run, numbers = partial(visit, client, options.seconds), itertools.count()
         print(f"first search: {run(next(numbers))[1]:.3f} s, {resident_megabytes(server)} MB")
-        print("round  errors  median search (s)  memory (MB)")
-        for number in range(1, options.rounds + 1):
+        if options.add:
+            upload(client, options.add)
+        print("round  errors  median search (s)  memory (MB)  upload")
+        for number in itertools.count(1):
             errors, times = zip(*pool.map(run, itertools.islice(numbers, options.clients)), strict=True)
-            memory = resident_megabytes(server)
-            print(f"{number:5}  {sum(errors):6}  {statistics.median(times):17.3f}  {memory:11}", flush=True)
+            memory, state = resident_megabytes(server), upload_state(client)
+            print(f"{number:5}  {sum(errors):6}  {statistics.median(times):17.3f}  {memory:11}  {state}", flush=True)
+            if number >= options.rounds and state not in ("waiting", "working"):
+                break
 
 
 if __name__ == "__main__":

@@ -40,11 +40,12 @@ class Answers:
         ends = _track_ends(index)
         videos = [
             entry.facts._asdict()
-            | {"tracks": len(entry.ids), "tracks_end_s": ends[name], "started": index.origins[name].started}
+            | {"tracks": len(entry.ids), "tracks_end_s": ends[name], "started": origin.started}
+            | {"fingerprint": origin.fingerprint}
             | _video_state(index, name)
-            for name, entry in zip(index.names, index.catalogue.entries, strict=True)
+            for (name, origin), entry in zip(index.origins.items(), index.catalogue.entries, strict=True)
         ]
-        return {"videos": videos, "revision": index.manifest.catalogue, "own_model": bool(index.manifest.model)}
+        return {"videos": videos, "own_model": bool(index.manifest.model)}
 
     def video(self, name: str) -> dict[str, Any]:
         """All that the player needs of one video."""

@@ -49,8 +49,8 @@ class Media:
 
     def source(self, video: str) -> tuple[Path, str]:
         """The video's own file, and its media type."""
-        file = self._served.file(video)
-        if (media_type := playback.media_type(file)) is None:
+        file, fps = self._served.file(video), self._served.trajectories(video).videos[0].fps
+        if (media_type := playback.media_type(file, fps)) is None:
             raise InputError(f"no browser plays {video} as it is; ask for its segments")
         return file, media_type
 

@@ -1,5 +1,6 @@
 """Decides how a browser plays a video: the file itself, segments that the server cuts, or its tracks alone."""
 
+import math
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,7 @@ def playback(trajectories: Trajectories, video: Path | None) -> dict[str, Any]:
     fps = trajectories.videos[0].fps
     return {
         "duration_s": duration(trajectories, video),
-        "direct": video is not None and media_type(video) is not None,
+        "direct": video is not None and media_type(video, fps) is not None,
         "segments": video and {"seconds": segment_seconds(fps), "type": SEGMENT_TYPE},
     }
 
@@ -31,12 +32,14 @@ def duration(trajectories: Trajectories, video: Path | None) -> float:
     return info.frames / fps if info.timestamps is None else float(info.timestamps[-1]) + 1 / fps
 
 
-def media_type(video: Path) -> str | None:
+def media_type(video: Path, fps: float) -> str | None:
     """None unless a browser may play the file, and would show each frame at the time that its tracks have."""
     if video.is_dir():
         return None
     timeline = timeline_of(video)
     if timeline.stamps is None or timeline.stamps[0] != 0 or timeline.shifts is not None:
+        return None
+    if not math.isclose(timeline.fps or 0, fps, rel_tol=1e-6):
         return None
     with opened(video) as (container, stream):
         is_plain = stream.codec_context.codec.canonical_name in _CODECS and len(container.streams.video) == 1

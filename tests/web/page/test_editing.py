@@ -27,6 +27,7 @@ def test_a_zone_and_a_line_are_drawn_searched_and_deleted(site, visit):
         expect(page.locator(".card.match .objects")).to_contain_text(found)
     expect(page.locator("#zone-names")).to_contain_text("yard")
     page.get_by_role("tab", name="Zones").click()
+    page.once("dialog", lambda question: question.accept())
     button(page, "Delete yard").click()
     expect(page.locator("#zone-names")).to_have_text("kerb")
 

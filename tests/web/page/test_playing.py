@@ -3,29 +3,12 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from tests.web.footage import WALKERS, cars_in_turn, still
+from tests.web.footage import SHOWS_FRAME, WALKERS, add_film, cars_in_turn, still
 from tests.web.page.actions import button, click_picture
-
-# Whether the picture shows the frame of this number (see tests/film.py), with the box's left side at `left` of 96.
-SHOWS = """([number, left]) => {
-  const [video, box] = [document.querySelector("video"), document.querySelector(".box")];
-  if (!box || video.readyState < 2) return false;
-  const canvas = new OffscreenCanvas(96, 48).getContext("2d");
-  canvas.drawImage(video, 0, 0, 96, 48);
-  const bits = [...Array(8).keys()].map((bit) => (canvas.getImageData(6 + 12 * bit, 12, 1, 1).data[1] > 127) << bit);
-  return bits.reduce((a, b) => a + b) === number && Math.abs((96 * box.offsetLeft) / video.offsetWidth - left) < 0.3;
-}"""
-
-
-def add_film(site, film, file, rate, codec, step, frames=80):
-    """The box's left side is at `step` times the frame's number, up to frame 145."""
-    video = film.write(site.folder / file, frames=frames, rate=rate, codec=codec)
-    site.add("gate", [(n, 1, step * min(n, 145), 10, 8, 20, "person") for n in range(frames)], video)
-    return video
 
 
 def expect_frame(page, number, left):
-    page.wait_for_function(SHOWS, arg=[number, left])
+    page.wait_for_function(SHOWS_FRAME, arg=[number, left])
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,15 @@ export const sameQuestion = (a, b) => QUESTION.every((name) => (a[name] ?? "") =
 
 export function write(state, { newEntry = false } = {}) {
   const query = queryString(state);
-  history[newEntry ? "pushState" : "replaceState"](null, "", query ? `?${query}` : location.pathname);
+  const address = query ? `?${query}` : location.pathname;
+  if (newEntry) history.pushState({ opensViewer: Boolean(state.play) }, "", address);
+  else history.replaceState(history.state, "", address);
 }
 
-export const update = (changes, options) => write({ ...read(), ...changes }, options);
+export const update = (changes) => write({ ...read(), ...changes });
+
+/** Takes the viewer out of the address. If opening it made an entry in the history, that is undone. */
+export function dropView() {
+  if (history.state?.opensViewer) history.back();
+  else write(questionOf(read()));
+}

@@ -16,7 +16,12 @@ export function resultCard(result, onclick) {
     `.${VERDICTS[result.verdict].style}`,
     onclick,
     picture(result.thumbnail, result.video),
-    element("span.line", {}, badge(result.verdict), element("span.quiet", {}, `${percentage(result.confidence)} confidence`)),
+    element(
+      "span.line",
+      {},
+      badge(result.verdict),
+      element("span.quiet", {}, `${percentage(result.confidence)} confidence`),
+    ),
     objectNames(objectsOf(result)),
     element("span.reason", { title: reason }, reason),
     element("span.line.quiet", {}, videoName(result.video), element("span", {}, span(result))),
@@ -30,7 +35,12 @@ export function videoCard(video, onclick) {
     onclick,
     picture(route("poster", { video: video.name }), video.name),
     element("b", {}, videoName(video.name)),
-    element("span.line.quiet", {}, element("span", {}, count(video.tracks, "object")), element("span", {}, clock(video.tracks_end_s, 0))),
+    element(
+      "span.line.quiet",
+      {},
+      element("span", {}, count(video.tracks, "object")),
+      element("span", {}, clock(video.tracks_end_s, 0)),
+    ),
     video.started !== null && element("span.line.quiet", {}, dateAndTime(video.started)),
   );
 }

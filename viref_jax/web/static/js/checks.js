@@ -13,10 +13,20 @@ export function show(result) {
   $("tab-checks").hidden = !result;
   if (!result) return;
   const rows = result.checks.map(({ part, held, measured }) =>
-    element("tr", {}, element("td", {}, badge(...OUTCOMES.get(held))), element("th", { scope: "row" }, part), element("td", {}, measured)),
+    element(
+      "tr",
+      {},
+      element("td", {}, badge(...OUTCOMES.get(held))),
+      element("th", { scope: "row" }, part),
+      element("td", {}, measured),
+    ),
   );
   const facts = [`Confidence ${percentage(result.confidence)}`, result.time && `began ${dateAndTime(result.time)}`];
-  const download = element("a.button", { href: result.clip, download: `${result.video} ${result.objects.join(" ")}.mp4` }, "Download clip");
+  const download = element(
+    "a.button",
+    { href: result.clip, download: `${result.video} ${result.objects.join(" ")}.mp4` },
+    "Download clip",
+  );
   $("checks").replaceChildren(
     element("table", {}, element("tbody", {}, ...rows)),
     element("div.heading", {}, element("span.quiet", {}, facts.filter(Boolean).join(", ")), download),

@@ -23,7 +23,9 @@ export const percent = (share) => `${100 * share}%`;
 /** Where a pointer event falls in an element, as shares of its width and height. */
 export function pointerShares(event, target) {
   const { left, top, width, height } = target.getBoundingClientRect();
-  return [(event.clientX - left) / width, (event.clientY - top) / height].map((share) => Math.min(Math.max(share, 0), 1));
+  return [(event.clientX - left) / width, (event.clientY - top) / height].map((share) =>
+    Math.min(Math.max(share, 0), 1),
+  );
 }
 
 /** Makes `chosen`, or nothing, the current item of a list. */

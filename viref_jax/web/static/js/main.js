@@ -47,7 +47,9 @@ function startSearch() {
   const signal = nextSearch();
   $("found").hidden = $("verdict").hidden = !question.q;
   $("library").hidden = Boolean(question.q);
-  list = question.q ? new ResultList(question, signal, { open: openResult, narrow: (filters) => ask({ ...question, ...filters }) }) : null;
+  list = question.q
+    ? new ResultList(question, signal, { open: openResult, narrow: (filters) => ask({ ...question, ...filters }) })
+    : null;
 }
 
 /** The rank of the result that an address names, or 0. The index may have changed since the address was made. */
@@ -68,7 +70,10 @@ async function openResult(wanted, { byUser = true } = {}) {
   await list.loadUpTo(wanted);
   const result = !signal.aborted && list.results[wanted - 1];
   if (!result) return;
-  address.write({ ...question, play: result.video, result: wanted, marked: result.objects }, { newEntry: byUser && !viewer.isOpen() });
+  address.write(
+    { ...question, play: result.video, result: wanted, marked: result.objects },
+    { newEntry: byUser && !viewer.isOpen() },
+  );
   openViewer({ name: result.video }, wanted);
 }
 
@@ -110,12 +115,13 @@ async function followChanges() {
   library.list(openVideo);
   viewer.followChanges();
   if (!list) return;
-  const [length, place] = [list.results.length, $("browser").scrollTop];
+  const [length, shown, place] = [list.results.length, list.results[rank - 1], $("browser").scrollTop];
   startSearch();
   const renewed = list;
   await renewed.loadUpTo(length || 1);
   if (renewed !== list) return;
-  rank = rankIn(address.read());
+  rank = shown && viewer.isOpen() ? list.rankOf(shown) : 0;
+  if (shown && viewer.isOpen() && !rank) openVideo(shown.video); // its verdict no longer stands
   showSelection();
   $("browser").scrollTop = place;
 }
@@ -127,7 +133,7 @@ $("previous").onclick = () => openResult(rank - 1);
 $("next").onclick = () => openResult(rank + 1);
 $("close").onclick = () => {
   nextView();
-  address.write(question);
+  address.dropView();
   closeViewer();
 };
 

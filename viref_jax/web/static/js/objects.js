@@ -45,7 +45,12 @@ export function inspect(video, object, time, play) {
   $("object-notice").replaceChildren();
   $("about").hidden = false;
   $("described-at").textContent = time === undefined ? "What singles it out" : `At ${clock(time)}`;
-  fill($("descriptions"), route("describe", { ...parameters, at: time?.toFixed(3) }), "results", (one) => `${percentage(one.confidence)} confidence`);
+  fill(
+    $("descriptions"),
+    route("describe", { ...parameters, at: time?.toFixed(3) }),
+    "results",
+    (one) => `${percentage(one.confidence)} confidence`,
+  );
   fill($("actions"), route("actions", parameters), "actions", (one) => one.measured);
 }
 

@@ -11,7 +11,9 @@ export function pick(objects, x, y) {
   const reach = ({ box: [left, top, right, bottom] }) =>
     Math.max(Math.abs(2 * x - left - right) / (right - left), Math.abs(2 * y - top - bottom) / (bottom - top));
   const under = objects.filter((one) => reach(one) <= 1);
-  const rivals = under.filter((one) => !under.some((other) => other.label !== one.label && area(one) > DWARFED * area(other)));
+  const rivals = under.filter(
+    (one) => !under.some((other) => other.label !== one.label && area(one) > DWARFED * area(other)),
+  );
   // Of those that fill this point, the nearest to the camera is the one that is seen. It stands lowest in the picture.
   const [nearest] = rivals.filter((one) => reach(one) <= CORE).sort((a, b) => b.box[3] - a.box[3]);
   return nearest ?? rivals.sort((a, b) => reach(a) - reach(b))[0];

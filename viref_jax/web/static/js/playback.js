@@ -10,6 +10,7 @@ export class Playback {
   time = 0; // of the frame that is on the screen, or that a seek is heading for
   #media;
   #stopAt = Infinity;
+  #seekTarget = 0;
   #isMeantToPlay = false;
 
   /** It works until `signal` aborts. `on` has `frame(time)` for each frame that is shown, `state()` and `fault(error)`. */
@@ -17,7 +18,8 @@ export class Playback {
     Object.assign(this, { video, signal, on });
     this.lastFrame = Math.max(Math.round(video.duration_s * video.fps) - 1, 0);
     const media = (this.#media = video.has_video ? element : new Clock(video.duration_s));
-    const listen = (names, listener) => names.split(" ").forEach((name) => media.addEventListener(name, listener, { signal }));
+    const listen = (names, listener) =>
+      names.split(" ").forEach((name) => media.addEventListener(name, listener, { signal }));
     listen("play pause waiting playing canplay seeking seeked emptied", () => on.state());
     listen("seeked", () => this.#show(this.#frameAt(media.currentTime) / video.fps));
     this.#followFrames();
@@ -72,7 +74,8 @@ export class Playback {
   seekFrame(frame) {
     this.time = Math.min(Math.max(frame, 0), this.lastFrame) / this.video.fps;
     this.#stopAt = Infinity;
-    this.#media.currentTime = this.time + 0.5 / this.video.fps; // at a frame's edge, either neighbour may show
+    this.#seekTarget = this.time + 0.5 / this.video.fps; // at a frame's edge, either neighbour may show
+    this.#media.currentTime = this.#seekTarget;
     this.on.state();
   }
 
@@ -85,7 +88,9 @@ export class Playback {
     this.#media.requestVideoFrameCallback((_, { mediaTime }) => {
       if (this.signal.aborted) return;
       this.#followFrames();
-      if (!this.#media.seeking) this.#show(mediaTime);
+      // After a seek, Firefox gives the time that was asked for and not the frame's own.
+      const isSeekTarget = Math.abs(mediaTime - this.#seekTarget) * this.video.fps < 0.1;
+      if (!this.#media.seeking) this.#show(isSeekTarget ? this.#frameAt(mediaTime) / this.video.fps : mediaTime);
     });
   }
 
@@ -98,7 +103,7 @@ export class Playback {
   #useSegments() {
     const stopAt = this.#stopAt;
     feed(this.#media, this.video, this.signal).catch((error) => this.#fail(error));
-    this.#media.currentTime = this.time + 0.5 / this.video.fps;
+    this.#media.currentTime = this.#seekTarget = this.time + 0.5 / this.video.fps;
     if (this.#isMeantToPlay) this.play(stopAt);
   }
 

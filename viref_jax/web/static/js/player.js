@@ -17,14 +17,14 @@ let tracks = null;
 let event = null; // {objects, start_s, end_s}; the times are absent where only objects are marked
 let selected = null;
 let hasFailed = false;
-let onRest = () => {};
+let restListener = () => {};
 
 export const time = () => playback?.time ?? 0;
 
 export const pause = () => playback?.pause();
 
-/** `listener` gets the time whenever the player comes to rest on a frame. */
-export const onPaused = (listener) => (onRest = listener);
+/** `listener` gets the time of the frame that the player rests on, or null while it plays. */
+export const onRest = (listener) => (restListener = listener);
 
 export function load(video, at = 0) {
   unload();
@@ -42,7 +42,11 @@ export function load(video, at = 0) {
     refresh(); // the video may have gone
   };
   tracks = new Tracks(video, signal, { load: drawBoxes, fault });
-  playback = new Playback($("stage").querySelector("video"), video, signal, { frame: showFrame, state: showState, fault });
+  playback = new Playback($("stage").querySelector("video"), video, signal, {
+    frame: showFrame,
+    state: showState,
+    fault,
+  });
   playback.speed = Number($("speed").value);
   $("position").max = playback.lastFrame;
   playback.seek(at);
@@ -106,8 +110,8 @@ function showState() {
   if (!playback) return;
   $("position").value = playback.frame;
   $("clock").textContent = clock(playback.time, 2);
-  $("position").ariaValueText = `${clock(playback.time, 0)}`;
-  if (!playback.isPlaying) onRest(playback.time);
+  $("position").ariaValueText = clock(playback.time, 0);
+  restListener(playback.isPlaying ? null : playback.time);
 }
 
 function goToFrame(frame) {

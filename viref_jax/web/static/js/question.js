@@ -6,14 +6,15 @@ import { holdings } from "./holdings.js";
 
 const form = $("search");
 
-const typed = () => questionOf(Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.trim()])));
+const typed = () =>
+  questionOf(Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, value.trim()])));
 
 export function onAsk(ask) {
   form.onsubmit = (event) => {
     event.preventDefault();
     ask(typed());
   };
-  $("filter-video").onchange = () => ask(typed());
+  $("filters").onchange = () => ask(typed());
   $("clear-filters").onclick = () => ask({ q: typed().q });
   for (const example of $("examples").children) example.onclick = () => ask({ q: example.textContent });
 }

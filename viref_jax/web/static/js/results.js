@@ -52,6 +52,8 @@ export class ResultList {
 
   has = (rank) => rank >= 1 && (rank <= this.results.length || !this.#isComplete);
 
+  rankOf = (result) => this.results.map(keyOf).indexOf(keyOf(result)) + 1;
+
   select(rank) {
     markCurrent($("groups"), this.#cards[rank - 1]);
     this.#cards[rank - 1]?.scrollIntoView({ block: "nearest" });
@@ -69,8 +71,10 @@ export class ResultList {
       this.#add(answer.results);
       this.#offset += top;
       const good = answer.matches + answer.possible_matches;
-      this.#isComplete = answer.results.length < top || this.#offset >= good + NEAR_MISSES || this.#offset > LAST_OFFSET;
-      if (this.#offset > LAST_OFFSET && good > this.#offset) $("groups").append("The list ends here. Narrow the search, or export it as CSV.");
+      this.#isComplete =
+        answer.results.length < top || this.#offset >= good + NEAR_MISSES || this.#offset > LAST_OFFSET;
+      if (this.#offset > LAST_OFFSET && good > this.#offset)
+        $("groups").append("The list ends here. Narrow the search, or export it as CSV.");
       $("more").hidden = this.#isComplete;
       watchEnd();
       return true;

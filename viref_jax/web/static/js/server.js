@@ -19,7 +19,9 @@ export function readReply(status, body) {
     content = null;
   }
   if (status < 400 && content) return content;
-  throw new Error(content?.error ?? `The reply (status ${status}) was not from viref. Is a proxy or another program at this address?`);
+  throw new Error(
+    content?.error ?? `The reply (status ${status}) was not from viref. Is a proxy or another program at this address?`,
+  );
 }
 
 export async function fetchBytes(address, options) {

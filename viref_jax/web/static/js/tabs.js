@@ -6,6 +6,7 @@ const tabs = [...document.querySelectorAll("[role=tab]")];
 const panelOf = (tab) => $(tab.getAttribute("aria-controls"));
 
 export function open(name) {
+  $("details").scrollTop = 0;
   for (const tab of tabs) {
     const isOpen = panelOf(tab).id === name;
     Object.assign(tab, { ariaSelected: String(isOpen), tabIndex: isOpen ? 0 : -1 });

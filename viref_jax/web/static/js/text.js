@@ -16,7 +16,9 @@ export function clock(seconds, decimals = 1) {
   const units = Math.round(Math.max(seconds, 0) * scale);
   const minutes = Math.floor(units / scale / 60);
   const rest = ((units % (60 * scale)) / scale).toFixed(decimals).padStart(decimals ? decimals + 3 : 2, "0");
-  return minutes < 60 ? `${minutes}:${rest}` : `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}:${rest}`;
+  return minutes < 60
+    ? `${minutes}:${rest}`
+    : `${Math.floor(minutes / 60)}:${String(minutes % 60).padStart(2, "0")}:${rest}`;
 }
 
 export const span = ({ start_s, end_s }) => `${clock(start_s)}–${clock(end_s)}`;
@@ -30,11 +32,16 @@ export const percentage = (share) => `${Math.round(100 * share)}%`;
 
 export const role = (place) => ["main", "context"][place] ?? "other";
 
-export const objectName = ({ name, id }) => element("span", {}, `${name ?? "object"} `, element("bdi.id", {}, String(id)));
+export const objectName = ({ name, id }) =>
+  element("span", {}, `${name ?? "object"} `, element("bdi.id", {}, String(id)));
 
 /** Objects in words, each with the colour of its box. */
 export function objectNames(objects) {
-  return element("span.objects", {}, ...objects.map((one, place) => element(`span.role.${role(place)}`, {}, objectName(one))));
+  return element(
+    "span.objects",
+    {},
+    ...objects.map((one, place) => element(`span.role.${role(place)}`, {}, objectName(one))),
+  );
 }
 
 /** A name that loses its middle when there is no room for it. */

@@ -18,7 +18,14 @@ function row(lane, narrow) {
   onSelect(track, selection, (from, to) => {
     narrow({ video: lane.video, from: clock(from * lane.length_s), to: clock(to * lane.length_s) });
   });
-  return element("li", {}, name, element("b", {}, lane.results.toLocaleString("en")), track, element("span.quiet", {}, clock(lane.length_s, 0)));
+  return element(
+    "li",
+    {},
+    name,
+    element("b", {}, lane.results.toLocaleString("en")),
+    track,
+    element("span.quiet", {}, clock(lane.length_s, 0)),
+  );
 }
 
 function bars({ matches, possible_matches: possible }) {
@@ -28,9 +35,15 @@ function bars({ matches, possible_matches: possible }) {
     return svgElement("rect", { class: style, x: bin + 0.08, width: 0.84, y: 1 - height, height });
   };
   const shapes = matches.flatMap((number, bin) =>
-    [possible[bin] && bar("possible", bin, number + possible[bin]), number && bar("match", bin, number)].filter(Boolean),
+    [possible[bin] && bar("possible", bin, number + possible[bin]), number && bar("match", bin, number)].filter(
+      Boolean,
+    ),
   );
-  return svgElement("svg", { viewBox: `0 0 ${matches.length} 1`, preserveAspectRatio: "none", "aria-hidden": true }, ...shapes);
+  return svgElement(
+    "svg",
+    { viewBox: `0 0 ${matches.length} 1`, preserveAspectRatio: "none", "aria-hidden": true },
+    ...shapes,
+  );
 }
 
 function onSelect(track, selection, select) {

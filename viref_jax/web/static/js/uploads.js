@@ -42,7 +42,8 @@ function show() {
     if (!rows.has(upload.id)) $("uploads").prepend(rows.set(upload.id, element("li")).get(upload.id));
     const row = rows.get(upload.id);
     // A finished row is left alone, so that its button keeps the focus.
-    if (isActive(upload) || row.dataset.state !== upload.state) row.replaceChildren(videoName(upload.name), ...progressOf(upload));
+    if (isActive(upload) || row.dataset.state !== upload.state)
+      row.replaceChildren(videoName(upload.name), ...progressOf(upload));
     row.dataset.state = upload.state;
   }
   const active = all.find(isActive);
@@ -68,7 +69,7 @@ function progressOf(upload) {
     $("adding").close();
     onOpen(upload.name);
   };
-  return [element("button", { onclick, ariaLabel: `Open ${upload.name}` }, "Ready: open")];
+  return [element("button", { onclick, ariaLabel: `Open ${upload.name}` }, "Open")];
 }
 
 // Unlike fetch, XMLHttpRequest tells how much has been sent.
@@ -92,7 +93,10 @@ $("upload").onsubmit = async (event) => {
   const size = form.get("video").size + form.get("tracks").size;
   $("upload-notice").replaceChildren();
   try {
-    if (size > holdings.upload_limit) throw new Error(`This is ${gigabytes(size)}, and the limit is ${gigabytes(holdings.upload_limit)}. Add it with viref index.`);
+    if (size > holdings.upload_limit)
+      throw new Error(
+        `This is ${gigabytes(size)}, and the limit is ${gigabytes(holdings.upload_limit)}. Add it with viref index.`,
+      );
     sending = { id: "", name: form.get("video").name, state: "sending", progress: 0 };
     show();
     known = [...known, await send(form)];
@@ -106,7 +110,8 @@ $("upload").onsubmit = async (event) => {
 };
 
 $("add").onclick = () => {
-  $("upload-help").textContent = `Without tracks, its objects are detected and tracked first, which can take longer than the video plays. Up to ${gigabytes(holdings.upload_limit)}.`;
+  $("upload-help").textContent =
+    `Without tracks, its objects are detected and tracked first, which can take longer than the video plays. Up to ${gigabytes(holdings.upload_limit)}.`;
   $("adding").showModal();
 };
 $("adding-close").onclick = () => $("adding").close();

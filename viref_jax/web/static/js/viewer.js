@@ -5,7 +5,7 @@ import * as boxes from "./boxes.js";
 import { objectsOf } from "./cards.js";
 import * as checks from "./checks.js";
 import { $, element, report } from "./dom.js";
-import { holdings, videoNamed } from "./holdings.js";
+import { videoNamed } from "./holdings.js";
 import * as objects from "./objects.js";
 import * as player from "./player.js";
 import { fetchJson, latestOnly, route } from "./server.js";
@@ -21,7 +21,7 @@ let video = null; // the answer of /api/video
 let loadedAs = "";
 let addressTimer = 0;
 
-const versionOf = (name) => JSON.stringify([name, holdings.revision, videoNamed(name)?.status]);
+const versionOf = (name) => JSON.stringify(videoNamed(name) ?? name);
 const objectWithId = (id) => video.objects.find((one) => String(one.id) === String(id));
 
 export const isOpen = () => view !== null;
@@ -32,7 +32,6 @@ export async function open(newView) {
   const { name, result, marked, time, object } = (view = newView);
   clearTimeout(addressTimer);
   $("viewer").hidden = false;
-  $("viewer").scrollTop = 0;
   checks.show(result);
   tabs.open(result ? "checks" : "objects");
   objects.clearSelection();
@@ -74,7 +73,8 @@ function forget() {
   player.unload();
   video = null;
   loadedAs = "";
-  for (const id of ["video-notice", "object-list", "object-count", "zone-shapes", "zone-names"]) $(id).replaceChildren();
+  for (const id of ["video-notice", "object-list", "object-count", "zone-shapes", "zone-names"])
+    $(id).replaceChildren();
 }
 
 /** Of the result, or of another `event`, which the result's verdict must not seem to be about. */
@@ -83,7 +83,11 @@ function showCaption(event) {
   const shown = event ?? result;
   const where = element("span.where", {}, videoName(name), shown ? element("span", {}, span(shown)) : null);
   const back = () => element("button", { onclick: backToResult }, "Back to the result");
-  const parts = event ? [result ? back() : "", element("b", {}, event.text)] : result ? [badge(result.verdict), objectNames(objectsOf(result))] : [];
+  const parts = event
+    ? [result ? back() : "", element("b", {}, event.text)]
+    : result
+      ? [badge(result.verdict), objectNames(objectsOf(result))]
+      : [];
   $("playing").replaceChildren(...parts, where);
   $("caption").className = result && !event ? VERDICTS[result.verdict].style : "";
 }
@@ -124,8 +128,9 @@ boxes.listen({
   },
 });
 
-player.onPaused((time) => {
+player.onRest((time) => {
   clearTimeout(addressTimer);
+  if (time === null) return;
   // Rounded up, so that the moment lies within its frame.
   addressTimer = setTimeout(() => address.update({ t: Math.ceil(time * 1000 - 1e-6) / 1000 }), ADDRESS_DELAY);
 });

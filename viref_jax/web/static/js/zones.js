@@ -24,9 +24,13 @@ export function cancel() {
   return true;
 }
 
-const places = () => Object.keys(NOUNS).flatMap((kind) => Object.entries(video.zones[kind]).map(([name, points]) => ({ kind, name, points })));
+const places = () =>
+  Object.keys(NOUNS).flatMap((kind) =>
+    Object.entries(video.zones[kind]).map(([name, points]) => ({ kind, name, points })),
+  );
 
-const draftPoints = () => [...$("zone-points").value.matchAll(/(-?\d+\.?\d*)\s*,\s*(-?\d+\.?\d*)/g)].map((pair) => pair.slice(1).map(Number));
+const draftPoints = () =>
+  [...$("zone-points").value.matchAll(/(-?\d+\.?\d*)\s*,\s*(-?\d+\.?\d*)/g)].map((pair) => pair.slice(1).map(Number));
 
 function setPoints(points) {
   $("zone-points").value = points.join(" ");
@@ -49,19 +53,21 @@ function setDraft(kind) {
 }
 
 function help() {
-  if (drafted) return `Click ${drafted === "zones" ? "three or more corners" : "two or more points"} on the ground in the picture, and name the ${NOUNS[drafted]}.`;
+  if (drafted)
+    return `Click ${drafted === "zones" ? "three or more corners" : "two or more points"} on the ground in the picture, and name the ${NOUNS[drafted]}.`;
   if (!holdings.writable) return "Zones cannot be changed here, because the server listens beyond this machine.";
   return "Name a place, and search for it: “a person entering the yard”, “a car crossing the gate”.";
 }
 
 function row({ kind, name }) {
   const remove = element("button.plain", { ariaLabel: `Delete ${name}`, hidden: !holdings.writable }, "Delete");
-  remove.onclick = () => save((zones) => delete zones[kind][name]);
+  remove.onclick = () => confirm(`Delete the ${NOUNS[kind]} “${name}”?`) && save((zones) => delete zones[kind][name]);
   return element("li.heading", {}, element("span", {}, name, " ", element("span.quiet", {}, NOUNS[kind])), remove);
 }
 
 function draw() {
-  const shape = ({ kind, points }) => svgElement(kind === "zones" ? "polygon" : "polyline", { points: points.join(" ") });
+  const shape = ({ kind, points }) =>
+    svgElement(kind === "zones" ? "polygon" : "polyline", { points: points.join(" ") });
   const corner = (point) => svgElement("path", { d: `M${point}h0` });
   const draft = drafted ? [shape({ kind: drafted, points: draftPoints() }), ...draftPoints().map(corner)] : [];
   $("zone-shapes").replaceChildren(...places().map(shape), ...draft);
