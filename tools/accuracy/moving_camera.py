@@ -31,6 +31,11 @@ CONTEXT_SECONDS = 1.0  # before and after a match, for which its objects must al
 Windows = Callable[[np.ndarray], np.ndarray]  # from seconds to left, top and width, as shares of the full picture
 
 
+def stays(seconds: np.ndarray) -> np.ndarray:
+    """The control: what a window costs by itself, with boxes cut and fewer of them to fit the ground to."""
+    return np.outer([0.14, 0.14, 0.72], np.ones_like(seconds))
+
+
 def pans_and_zooms(seconds: np.ndarray) -> np.ndarray:
     width = 0.72 + 0.13 * np.cos(seconds / 2.7)
     return np.stack(
@@ -64,16 +69,6 @@ def refilmed(scene: Scene, windows: Windows, path: Path) -> Scene:
         if seen.any():
             tracks.append(Track(track.id, track.label, track.frames[seen], boxes[seen].astype(np.float32)))
     return dataclasses.replace(scene, tracks=tuple(tracks), video=path)
-
-
-def through_a_steady_camera(scene: Scene, moved: Scene) -> Scene:
-    """The still camera's own boxes, in only those frames in which the window shows them."""
-    own = {track.id: track for track in scene.tracks}
-    tracks = (
-        dataclasses.replace(one, boxes=own[one.id].boxes[np.isin(own[one.id].frames, one.frames)])
-        for one in moved.tracks
-    )
-    return dataclasses.replace(scene, tracks=tuple(tracks))
 
 
 def _by_id(events: Events, scene: Scene) -> Events:
@@ -111,7 +106,7 @@ def _are_in_window(events: Events, scene: Scene, moved: Scene) -> np.ndarray:
 
 
 def compare(scene: Scene, moved: Scene) -> dict[str, tuple[np.ndarray, Events, Events]]:
-    """For each way to search the window: which of the still camera's matches it keeps, those lost, and its false ones.
+    """For each way to search the window: which of the still camera's matches it keeps, all its matches, and the false.
 
     A match is false if the still camera has no such event, not even as a near miss.
     """
@@ -120,7 +115,6 @@ def compare(scene: Scene, moved: Scene) -> dict[str, tuple[np.ndarray, Events, E
     ways = {
         "motion taken out": _by_id(Catalogue.of(read_footage(None, moved, None)).events, moved),
         "motion left in": _without_correction(moved),
-        "no motion, same boxes missing": _without_correction(through_a_steady_camera(scene, moved)),
     }
     results = {}
     for way, events in ways.items():
@@ -136,7 +130,7 @@ def main() -> None:
     pets = parser.parse_args().pets
     scene = find_recordings(Source(pets / "gt.txt", video=pets / "vtest.avi"))[0].read()
     print("| Window | Searched with | Matches kept | False matches |\n|---|---|---|---|")
-    for windows in (pans_and_zooms, shakes):
+    for windows in (stays, pans_and_zooms, shakes):
         with tempfile.TemporaryDirectory() as folder:
             results = compare(scene, refilmed(scene, windows, Path(folder, "window.mp4")))
         for way, (kept, found, false) in results.items():

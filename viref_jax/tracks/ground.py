@@ -68,12 +68,14 @@ class Ground:
         places, track = stretches.rows_in(trajectories), stretches.spread(stretches.track)
         frame = np.array([[trajectories.videos[0].width], [trajectories.videos[0].height]], np.float32)
         boxes, travelling = trajectories.rows[places, :4].T, np.zeros(len(places), bool)
+        swept = np.zeros(len(places), bool)
         if motion is None:
             boxes, cut = extend_past_frame(boxes, frame, stretches)
         else:
             transforms, travelling = motion.along(stretches).to_reference, motion.hides_motion(stretches)
             zoom = steadied(np.stack([*boxes[:2], *np.ones_like(boxes[2:])]), transforms)[2]
             boxes, cut = extend_past_frame(boxes, frame, stretches, zoom)
+            swept = _is_swept(boxes, cut, transforms, stretches)
             boxes = steadied(boxes, transforms)
         boxes[:2] -= frame / 2
         boxes /= frame.max()
@@ -93,8 +95,8 @@ class Ground:
         boxes = restore_heights(boxes, short, stretches)
         found, sizes = _locate(camera, boxes, cut, shapes, stretches)
 
-        found[SPEED_ERROR, travelling | (stretches.last - stretches.first + 1 < _SHORTEST_TICKS)] = UNKNOWN_SPEED
-        found[ERROR] += 0.4 * short
+        found[SPEED_ERROR, travelling | swept | (stretches.last - stretches.first + 1 < _SHORTEST_TICKS)] = UNKNOWN_SPEED
+        found[ERROR] += 0.4 * short + swept
         rows[places] = found.T
         shows_speed = found[SPEED_ERROR] < np.maximum(0.6, np.hypot(found[VX], found[VY]) / 4)
         has_speed = _track_means(shows_speed * 1.0, track, found[SPEED_ERROR] < UNKNOWN_SPEED, len(has_speed)) > 0.5
@@ -138,6 +140,18 @@ def _too_short(
     lack = shortfall(np.log(seen.scale / seen.drop), stretches) - UNEVEN_GROUND / 2 / camera.height
     first, last = stretches.runs(lack > 0.07)
     return stretches.fill(first, last, window_sums(lack > 0.22, first, last)) > 0
+
+
+def _is_swept(
+    boxes: Float[np.ndarray, "4 tick"],
+    cut: Bool[np.ndarray, " tick"],
+    transforms: Float[np.ndarray, "tick 3 3"],
+    stretches: Segments,
+) -> Bool[np.ndarray, " tick"]:
+    """Where the frame's edge moves over a box that was not whole just before or after. It then moves with the edge."""
+    before, after = (steadied(boxes, transforms[stretches.later(seconds)]) for seconds in (-0.6, 0.6))
+    is_panning = np.hypot(*(after - before)[:2]) > 0.25 * before[3]
+    return is_panning & (stretches.mean(~cut, -0.2, 0.2) == 0)
 
 
 def _track_means(
