@@ -95,7 +95,9 @@ class Ground:
         boxes = restore_heights(boxes, short, stretches)
         found, sizes = _locate(camera, boxes, cut, shapes, stretches)
 
-        found[SPEED_ERROR, travelling | swept | (stretches.last - stretches.first + 1 < _SHORTEST_TICKS)] = UNKNOWN_SPEED
+        found[SPEED_ERROR, travelling | swept | (stretches.last - stretches.first + 1 < _SHORTEST_TICKS)] = (
+            UNKNOWN_SPEED
+        )
         found[ERROR] += 0.4 * short + swept
         rows[places] = found.T
         shows_speed = found[SPEED_ERROR] < np.maximum(0.6, np.hypot(found[VX], found[VY]) / 4)
