@@ -138,7 +138,7 @@ def refine(template: Picture, picture: Picture, transform: Homography, steps: in
     jacobians = jacobians.transpose(2, 0, 1)  # patch, xy, parameter
     for step in range(steps):
         points = transformed(transform.astype(np.float32), patches.points)
-        in_view = picture.contains(points[:, [0, PATCH - 1, -PATCH, -1]]).all(axis=1)
+        in_view = np.asarray(picture.contains(points[:, [0, PATCH - 1, -PATCH, -1]]).all(axis=1))
         pull, distance, correlation = patches.compare(picture.sample(points))
         trust = in_view * np.clip((correlation - 0.6) / 0.35, 0, 1) ** 2
         normal = jacobians.swapaxes(1, 2) @ patches.tensors @ jacobians
