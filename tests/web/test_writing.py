@@ -46,6 +46,15 @@ def test_a_bad_upload_is_named_and_leaves_nothing(site, film):
     assert not list(site.index.glob("uploads/*"))
 
 
+def test_a_video_in_which_nothing_is_found_can_still_be_watched(site, detector):
+    site.add("gate", WALKERS)
+    site.client.post("api/uploads", files={"video": ("a.mp4", film_blocks(site.folder / "a.mp4", [], 1).read_bytes())})
+    assert finished(site)[0]["state"] == "done"
+    assert site.client.get("api/video?video=a").json()["objects"] == []
+    for route in ("poster?video=a", "segment?video=a", "tracks?video=a&start=0&end=10", "search?q=a+car&video=a"):
+        assert site.client.get(f"api/{route}").status_code == 200
+
+
 def test_twenty_clients_get_their_own_answers_while_a_video_is_added(site, detector, monkeypatch):
     site.add("gate", WALKERS)
     may_go_on, detect = threading.Event(), detector.detect

@@ -41,7 +41,8 @@ def _patches(
     image, (_, width, height, _) = Image.fromarray(pixels), moment.trajectories.videos[0]
     boxes = np.nan_to_num(boxes_at(moment.trajectories, moment.marked, np.array([time]))[:, 0]).reshape(-1, 2)
     boxes = (np.clip(boxes / np.array([[width, height]]), 0, 1) * np.array([image.size])).reshape(-1, 4)
-    return np.array([np.ravel(image.resize(_PATCH, Image.Resampling.BOX, tuple(box))) for box in boxes]) / 255
+    patches = [np.asarray(image.resize(_PATCH, Image.Resampling.BOX, tuple(box))) for box in boxes]
+    return np.reshape(patches, (len(boxes), -1)) / 255
 
 
 def _hidden_shares(

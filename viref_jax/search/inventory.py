@@ -64,8 +64,10 @@ def actions_of(catalogue: Catalogue, track: int) -> list[Action]:
                 Action(
                     text if is_subject else f"{say_object(objects[0])} {text}",
                     tuple(ids[one] for one in dict.fromkeys([track, *tracks])),
-                    *(round(float(value), 3) for value in (start, end, confidence)),
-                    relation.explain(measures, float(end - start)),
+                    start_s=round(float(start), 3),
+                    end_s=round(float(end), 3),
+                    confidence=round(float(confidence), 3),
+                    measured=relation.explain(measures, float(end - start)),
                 )
             )
     return actions

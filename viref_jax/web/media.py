@@ -45,7 +45,7 @@ class Media:
         if number * seconds >= duration:
             raise InputError(f"there is no segment {number}: {video} ends at {duration:.1f} seconds")
         span = Span(video, (), number * seconds, min((number + 1) * seconds, duration))
-        return self._videos(self._key(span), segment, Moment(trajectories, file, *span[1:]))
+        return self._videos(self._key(span), segment, Moment(trajectories, file, (), span.start, span.end))
 
     def source(self, video: str) -> tuple[Path, str]:
         """The video's own file, and its media type."""
