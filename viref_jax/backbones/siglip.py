@@ -14,7 +14,7 @@ from viref_jax.errors import InputError
 DEFAULT = "google/siglip-base-patch16-224"
 
 _DEFAULT_HEADS = 12  # a config.json leaves out what equals the base model's value
-_BATCH_SIZES = {"cpu": 3, "accelerator": 64}
+_BATCH_SIZES = {"cpu": 2, "accelerator": 64}
 _TEXT_BATCH = 2
 
 

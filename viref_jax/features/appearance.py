@@ -18,7 +18,8 @@ from viref_jax.features.sightings import best_sightings
 from viref_jax.runtime.prefetch import prefetch
 from viref_jax.tracks.scene import Scene
 
-_VIEWS_PER_TRACK = 6  # colours are measured in these, and the more typical half go to the network
+_VIEWS_PER_TRACK = 6  # in which colours are measured
+_CROPS_PER_TRACK = 2  # the most typical of those, which go to the network
 _MARGIN = np.array([0.05, 0.03])  # of a box's width and height, on each side
 _GREY = 128  # zero, once the network has normalised it
 _LEAST_VISIBLE = 0.5  # of a box; with less, the crop is of what hides it
@@ -50,7 +51,7 @@ def observe_tracks(scene: Scene, model: str = siglip.DEFAULT) -> Appearance:
             views = by_typicality(views)
             shares = sum(view.colours.shares for view in views[: len(views) - len(views) // 3])
             colours[track] = shares / np.maximum(np.sum(shares, axis=1, keepdims=True), 1)
-            best = views[: (len(views) + 1) // 2]
+            best = views[: min((len(views) + 1) // 2, _CROPS_PER_TRACK)]
             if np.mean([view.colours.visible for view in best]) >= _LEAST_VISIBLE:
                 sizes[track] = np.mean([view.size for view in best])
             yield from ((track, view.image) for view in best)

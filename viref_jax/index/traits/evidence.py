@@ -18,7 +18,7 @@ class Evidence(NamedTuple):
     @property
     def is_seen(self) -> Bool[np.ndarray, " track"]:
         """A track that never shows has an embedding of zeros. A few values tell that, and are quicker to read."""
-        return self.embeddings[:, :8].any(axis=1)
+        return abs(self.embeddings[:, :8]).sum(axis=1) > 0
 
     def logits(self, texts: Sequence[str]) -> Float[np.ndarray, "track text"]:
         return self.embeddings @ np.array([self.vectors[text] for text in texts], np.float32).T

@@ -123,7 +123,7 @@ def _load(tie: str, item: str) -> Trait:
         return contrasts.LOADS[kind]
     if phrase := _LARGE_THINGS.get(lexicon.singular(item)):
         (text,) = people(phrase)
-        return All((against(text, contrasts.EMPTY_HANDED, 1, 3), against(text, contrasts.LOOKALIKES, -1.5, 1)))
+        return All((against(text, contrasts.EMPTY_HANDED, 1.8, 3.5), against(text, contrasts.LOOKALIKES, -1.5, 1)))
     claim = against(f"a person {tie} {_one(item)}", contrasts.EMPTY_HANDED, -1, 3)
     return claim if item in _OTHER_TOPS else claim._replace(size_to_refute=contrasts.CLOSE_SIZE)
 
