@@ -124,3 +124,15 @@ def test_real_clips(real_data):
     hovering = camera_path(real_data / "clips/car-park.mp4", 12.5)  # cars fill most of a bare, slowly drifting picture
     assert not hovering.travelling.any() and not hovering.view.any()
     assert abs(hovering.to_reference @ [384, 216, 1] - np.array([[384, 216, 1]])).max() < 25
+
+
+def test_objects_that_move_together_on_a_plain_background_are_not_the_camera():
+    follower = CameraFollower(320, 180)
+    for n in range(12):
+        picture = np.full((180, 320), 110, np.uint8)
+        picture[15:40, 15:70] = picture[110:140, 170:220] = 230
+        for top, left in ((55, 15), (55, 60), (90, 30), (125, 10)):
+            picture[top : top + 25, left + 3 * n : left + 3 * n + 12] = 20
+        pose = follower.update(picture, n / 5)
+        assert (pose.view, pose.travelling) == (0, False)
+        np.testing.assert_array_equal(pose.to_reference, np.eye(3))

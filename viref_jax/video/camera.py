@@ -31,6 +31,7 @@ _AREA = 320 * 180  # pixels of the grey pictures that are compared; all lengths 
 _DEAD_BAND = 0.3  # a camera that seems to have moved less has not
 _PLAIN_SHARE, _CLEAR_SHARE, _WEAK_SHARE = 0.6, 0.5, 0.15  # of the textured patches
 _FEWEST_CELLS, _LEAST_WIDTH = 6, 0.6  # of 16, and of the picture's; what fills less may be one moving object
+_SPARSE_TEXTURE = 0.35  # of all patches; with fewer textured, moving objects may hold most of the texture
 _KEYFRAMES = 32
 PARALLAX_SECONDS = 2.0  # over which a homography must explain the picture, unless the camera travels
 _PARALLAX_SHARE, _PARALLAX_SHIFT = 0.33, 4.0
@@ -90,7 +91,7 @@ class CameraFollower:
         if not self._recent:
             self._recent.append(_Sample(picture, np.eye(3), seconds))
             self._keyframes.append(self._recent[0])
-        elif _is_clear(unmoved(self._recent[-1].picture, picture)) and not was_lost:
+        elif _is_still(self._recent[-1].picture, picture) and not was_lost:
             self._travelling, self._explained_at = False, seconds
             self._recent = deque([last := replace(self._recent[-1], seconds=seconds)])
             if seconds - self._keyframes[0].seconds >= PARALLAX_SECONDS:
@@ -227,6 +228,13 @@ def _step(before: Picture, after: Picture, expected: Homography) -> Homography |
 def _pose_by(keyframe: _Sample, found: Alignment) -> Homography:
     still = _distance(found.transform, np.eye(3), keyframe.picture) < 2 * _DEAD_BAND
     return keyframe.pose if still else keyframe.pose @ inv(found.transform)
+
+
+def _is_still(before: Picture, after: Picture) -> bool:
+    """On a plain background moving objects can outvote the scene, so there a minority of unmoved patches decides."""
+    found = unmoved(before, after)
+    is_sparse = before.patches.textured.mean() < _SPARSE_TEXTURE
+    return _is_clear(found) or bool(is_sparse and found.share > _WEAK_SHARE and found.cells >= _FEWEST_CELLS // 2)
 
 
 def _is_clear(found: Alignment, share: float = _CLEAR_SHARE) -> bool:
