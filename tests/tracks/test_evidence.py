@@ -2,7 +2,9 @@
 
 import logging
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from viref_jax.errors import InputError
 from viref_jax.tracks.source import Source, find_recordings
@@ -125,3 +127,22 @@ def test_skipped_frames_are_refused_until_the_step_is_given(tmp_path, film, writ
         assert read(path, video=video, frame_step=1).tracks[0].frames.tolist() == [*range(20)]
     with pytest.raises(InputError, match="--frame-step 5 is too large"):
         read(mot, video=video, frame_step=5)
+
+
+@pytest.mark.parametrize("step", [1, 2])
+def test_a_half_annotated_video_is_told_from_skipped_frames_by_its_pixels(tmp_path, write, read, step):
+    random = np.random.default_rng(0)
+    ground, coats = random.integers(90, 130, (60, 200, 3), np.uint8), random.integers(0, 255, (2, 3), np.uint8)
+    (tmp_path / "frames").mkdir()
+    for frame in range(60):
+        picture = ground.copy()
+        for n, coat in enumerate(coats):
+            picture[30 * n + 5 : 30 * n + 25, 3 * frame : 3 * frame + 9] = coat
+        Image.fromarray(picture).save(tmp_path / f"frames/{frame}.png")
+    rows = "".join(f"{f + 1},{n},{3 * step * f},{30 * n + 5},9,20\n" for f in range(30) for n in (0, 1))
+    given = {"video": tmp_path / "frames", "size": None, "fps": 10, "track_size": (200, 60)}
+    if step == 1:
+        assert read(write("a.txt", rows), **given).tracks[0].frames.tolist() == [*range(30)]
+    else:
+        with pytest.raises(InputError, match="--frame-step 2"):
+            read(write("a.txt", rows), **given)

@@ -1,4 +1,4 @@
-"""The one step from any reader's boxes to a `Scene`: it drops what is harmless and refuses what is misleading."""
+"""The one step from any reader's boxes to a `Scene`: it drops unusable rows, and refuses inconsistent files."""
 
 import logging
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,6 +19,7 @@ from viref_jax.tracks.placement import fit_to_frame, lack_area
 from viref_jax.tracks.rows import Rows
 from viref_jax.tracks.scene import Scene, Track, TrackId, parse_track_id
 from viref_jax.tracks.setting import Setting
+from viref_jax.tracks.skipped_frames import check_every_frame_tracked
 from viref_jax.tracks.table import Coded
 from viref_jax.tracks.timing import count_frames, first_number
 from viref_jax.video.frames import probe
@@ -52,7 +53,10 @@ def clean(boxes: Boxes, setting: Setting) -> Scene:
     classes = _classes(boxes, order, setting)
     columns = tracks[order], frames[order], np.take(corners, order, axis=0), classes
     found = _assemble(ids, *columns, fps, setting, trust_ids=boxes.is_annotation)
-    return Scene(setting.name, *size, fps, found, setting.video, info.timestamps if info else None)
+    scene = Scene(setting.name, *size, fps, found, setting.video, info.timestamps if info else None)
+    if info and setting.frame_step is None:
+        check_every_frame_tracked(scene, boxes.numbering, info.frames, setting.origin)
+    return scene
 
 
 def scene_from_boxes(

@@ -1,7 +1,5 @@
 """From the frame numbers in a track file to the video's frames, counted from 0."""
 
-import logging
-
 import numpy as np
 from jaxtyping import Int
 
@@ -11,8 +9,6 @@ from viref_jax.tracks.rows import Rows
 from viref_jax.tracks.setting import Setting
 
 MAX_DAYS = 7
-
-_log = logging.getLogger(__name__)
 
 
 def first_number(boxes: Boxes, setting: Setting) -> int:
@@ -51,8 +47,6 @@ def count_frames(
             f"{setting.origin}: the tracks run to frame {frames.max() + first}, but the video has {length}; "
             f"{cause}it is cut off or another video, so give the one that the tracker saw"
         )
-    if setting.frame_step is None:
-        _check_step(boxes.numbering, frames[rows.kept], length, setting.origin)
     rows.drop(late, "past the video's end")
     return frames
 
@@ -66,23 +60,3 @@ def _change_rate(
     frames = np.round(ticks * ratio).astype(np.int64)
     rows.kept[1:] &= (np.diff(frames) != 0) | (np.diff(tracks) != 0)
     return frames
-
-
-def _check_step(numbering: Numbering, frames: Int[np.ndarray, " kept"], length: int, origin: str) -> None:
-    """Refuses tracks that end early in the way that they would if only every n-th frame had been numbered."""
-    count = int(frames.max()) + 1
-    if numbering in (Numbering.VIDEO, Numbering.TIME) or not 5 <= count <= (length + 1) // 2:
-        return
-    # Three signs, of which any two make a refusal and the first or last alone a warning.
-    counts_tracked = numbering is not Numbering.UNKNOWN
-    step = next((n for n in range(2, 61 if counts_tracked else 11) if abs(count * n - length) < n), None)
-    end_together = count >= 15 and bool(np.count_nonzero(frames == count - 1) > 1)
-    cover = f"{origin}: the tracks end after {count:,} of the video's {length:,} frames"
-    step_text = step or "N"
-    if counts_tracked + bool(step) + end_together >= 2:
-        raise InputError(
-            f"{cover}; if only one frame in {step_text} was tracked, give --frame-step {step_text}, "
-            "and if every frame was, --frame-step 1"
-        )
-    if counts_tracked or end_together:
-        _log.warning("%s; if only one frame in N was tracked, give --frame-step N", cover)
