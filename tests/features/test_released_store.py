@@ -12,7 +12,7 @@ from viref_jax.backbones.layers import LayerFile
 from viref_jax.errors import InputError
 from viref_jax.features import prepare, shards
 from viref_jax.features.store import Store
-from viref_jax.tracks import trajectories
+from viref_jax.tracks import cleaning, trajectories
 from viref_jax.tracks.source import Source, find_recordings
 
 
@@ -81,3 +81,36 @@ def test_times_that_only_the_video_knows_are_not_guessed(folder, monkeypatch):
     change_how_trajectories_are_computed(monkeypatch)
     with pytest.raises(InputError, match="frame rate varies"):
         run_prepare(folder, video=False)
+
+
+def change_how_tracks_are_read(monkeypatch):
+    fit = cleaning.fit_to_frame
+    monkeypatch.setattr(cleaning, "fit_to_frame", lambda *given: fit(*given) * 0.5)
+    monkeypatch.setattr(prepare, "READER_VERSION", prepare.READER_VERSION + 1)
+
+
+@pytest.mark.parametrize("store", ["store", "new"])
+def test_files_that_are_now_read_differently_are_redone(folder, monkeypatch, store):
+    before = crops(run_prepare(folder, store))
+    change_how_tracks_are_read(monkeypatch)
+    assert not prepare.is_prepared(Store(folder / store), recordings(folder), {})
+    after = crops(run_prepare(folder, store))
+    assert not np.allclose(after, before)
+    np.testing.assert_array_equal(after, crops(run_prepare(folder, "fresh")))
+
+
+def test_but_without_the_video_no_feature_is_lost(folder, monkeypatch):
+    before = crops(run_prepare(folder, video=False))
+    change_how_tracks_are_read(monkeypatch)
+    with pytest.raises(InputError, match="now read differently"):
+        run_prepare(folder, video=False)
+    np.testing.assert_array_equal(crops(Store(folder / "store")), before)
+
+
+@pytest.mark.parametrize(("tags", "kept"), [({}, True), ({"x264-params": "transfer=arib-std-b67"}, False)])
+def test_features_of_hdr_video_are_redone(folder, film, monkeypatch, tags, kept):
+    video = film.write(folder / "gate.mp4", rate=2, **tags)
+    found = find_recordings(Source(folder / "gate.csv", video, track_size=(96, 48)))
+    prepare.prepare_store(folder / "new", found, ["crop"], vgg16=str(folder / "vgg16.safetensors"))
+    monkeypatch.setattr(prepare, "READER_VERSION", prepare.READER_VERSION + 1)
+    assert prepare.is_prepared(Store(folder / "new"), found, {}) == kept

@@ -6,6 +6,7 @@ import itertools
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from etils import epath
@@ -15,9 +16,11 @@ from viref_jax.errors import InputError
 from viref_jax.features.extractors import Backbones
 from viref_jax.features.shards import TRAJECTORIES, Entry, Record, Series, Writer, write_entry
 from viref_jax.features.store import CLIP_TABLES, IMAGE_TABLES, MANIFEST, PAIR_TABLES, SHARDS, Store, write_root
+from viref_jax.tracks import READER_VERSION
 from viref_jax.tracks.scene import Scene, TrackId
 from viref_jax.tracks.source import Recording
 from viref_jax.tracks.trajectories import Trajectories
+from viref_jax.video.frames import is_converted
 
 Pairs = set[tuple[int, int]]  # lower and higher track
 
@@ -31,8 +34,18 @@ class _Job:
     pairs: Collection[tuple[TrackId, TrackId]] | None
 
     @property
+    def stamp(self) -> str:
+        """The fingerprint as entries hold it: with the readers' version, which format 1 left out."""
+        return f"{self.fingerprint}-{READER_VERSION}"
+
+    @cached_property
     def current(self) -> Entry | None:
-        return self.stored if self.stored and self.fingerprint in self.stored.fingerprints else None
+        """The stored entry, if it comes from these files as they are read today."""
+        stamps = self.stored.fingerprints if self.stored else []
+        has_same_files = any(stamp.partition("-")[0] == self.fingerprint for stamp in stamps)
+        if self.stored and has_same_files and (self.stamp in stamps or _is_read_alike(self.stored, self.recording)):
+            return self.stored
+        return None
 
     @property
     def done(self) -> bool:
@@ -128,7 +141,7 @@ def _prepare_video(writer: Writer, job: _Job, networks: Backbones) -> None:
     if stored and stored.backbones and not job.recording.video:
         _check_same_tracks(folder, stored, scene)
         if not job.current:
-            stored = dataclasses.replace(stored, fingerprints=[*stored.fingerprints, job.fingerprint])
+            stored = dataclasses.replace(stored, fingerprints=[*stored.fingerprints, job.stamp])
         if not stored.outdated:
             write_entry(folder, stored)
             return
@@ -137,7 +150,7 @@ def _prepare_video(writer: Writer, job: _Job, networks: Backbones) -> None:
         stored = None
 
     trajectories = Trajectories.of(scene)
-    old = stored or Entry.of(trajectories, fingerprints=[job.fingerprint], boxes=_digest_boxes(scene))
+    old = stored or Entry.of(trajectories, fingerprints=[job.stamp], boxes=_digest_boxes(scene))
     missing = job.missing(old)
     kept = [table for table in old.backbones if job.backbones.get(table, "") in ("", old.backbones[table])]
     pairs = {table: old.pairs[table] for table in kept if table in PAIR_TABLES}
@@ -162,12 +175,26 @@ def _check_same_tracks(folder: epath.Path, stored: Entry, scene: Scene) -> None:
     same_boxes = stored.boxes in (_digest_boxes(scene), _digest_boxes(scene, stop=last))
     if not (same_boxes and math.isclose(scene.fps, stored.fps, rel_tol=0.01)):
         raise InputError(
-            f"{scene.name}: its tracks or frame rate changed, and without its video the pixel features in "
-            f"{folder.parent} cannot be made again; add the video, or prepare into another folder"
+            f"{scene.name}: its tracks or frame rate changed, or are now read differently, and without its video the "
+            f"pixel features in {folder.parent} cannot be made again; add the video, or prepare into another folder"
         )
-    spans = [track.frames[[0, -1]] / stored.fps for track in scene.tracks]
-    if stored.outdated and not np.allclose(spans, stored.spans, rtol=0, atol=1.5 / stored.fps):
+    if stored.outdated and not _has_same_times(stored, dataclasses.replace(scene, fps=stored.fps)):
         raise InputError(f"{scene.name}: its frame rate varies, so its trajectories need the video; add it")
+
+
+def _is_read_alike(stored: Entry, recording: Recording) -> bool:
+    """Whether today's readers make of unchanged files what older ones did. It costs no feature extraction."""
+    scene = recording.read()
+    if (stored.width, stored.height, stored.boxes) != (scene.width, scene.height, _digest_boxes(scene)):
+        return False
+    if stored.backbones and scene.video and is_converted(scene.video):
+        return False
+    return math.isclose(scene.fps, stored.fps, rel_tol=1e-4) and _has_same_times(stored, scene)
+
+
+def _has_same_times(stored: Entry, scene: Scene) -> bool:
+    spans = [scene.seconds(track.frames[[0, -1]]) for track in scene.tracks]
+    return np.allclose(spans, stored.spans, rtol=0, atol=1.5 / stored.fps)
 
 
 def _merge_pairs(records: Iterable[Record]) -> Iterator[Record]:

@@ -1,3 +1,4 @@
 """Track files and video, read into one `Scene` type."""
 
-READER_VERSION = 2  # raise it whenever some file would be read differently; `viref index` then reads its videos again
+# Raise it whenever some track file or video would be read differently. Indexes and stores then read theirs again.
+READER_VERSION = 2

@@ -25,11 +25,13 @@ def to_standard_range(
     picture: UInt8[np.ndarray, "height width 3"], transfer: int, primaries: int
 ) -> UInt8[np.ndarray, "height width 3"]:
     """`transfer` and `primaries` are the frame's tags. Ordinary video is returned as it is."""
-    hdr = transfer in (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084)
-    wide = primaries == ColorPrimaries.BT2020 or (hdr and primaries != ColorPrimaries.BT709)
-    if not hdr and not wide:
+    if is_standard_range(transfer, primaries):
         return picture
-    return np.array(Image.fromarray(picture).filter(_lookup_table(transfer, wide)))
+    return np.array(Image.fromarray(picture).filter(_lookup_table(transfer, primaries != ColorPrimaries.BT709)))
+
+
+def is_standard_range(transfer: int, primaries: int) -> bool:
+    return transfer not in (ColorTrc.ARIB_STD_B67, ColorTrc.SMPTE2084) and primaries != ColorPrimaries.BT2020
 
 
 @functools.cache

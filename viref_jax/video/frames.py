@@ -62,6 +62,20 @@ def stated_start(path: Path) -> datetime | None:
     return None
 
 
+def is_converted(path: Path) -> bool:
+    """Whether `read_frames` tone-maps, deinterlaces or stretches this video's pictures."""
+    if path.is_dir():
+        return False
+    from viref_jax.video.colour import is_standard_range
+    from viref_jax.video.timeline import opened
+
+    if probe(path).stored_size:
+        return True
+    with opened(path) as (container, stream):
+        frame = next(container.decode(stream))
+        return frame.interlaced_frame or not is_standard_range(frame.color_trc, frame.color_primaries)
+
+
 def read_frames(
     path: Path, numbers: Iterable[int], size: tuple[int, int] | None = None
 ) -> Iterator[tuple[int, UInt8[np.ndarray, "height width 3"]]]:
