@@ -135,6 +135,7 @@ class Searcher:
         out: Location,
         *,
         prune: bool = False,
+        same_recording: bool = False,
         name: str | None = None,
         zones: Location | None = None,
         started: Time | Mapping[str, Time] | None = None,
@@ -149,7 +150,14 @@ class Searcher:
 
         source, job = source_of(tracks, options), Job(*devices.share(), devices.gather)
         changes = build_index(
-            source, local_path(out), model=self._model, appearance=self._appearance, prune=prune, name=name, job=job
+            source,
+            local_path(out),
+            model=self._model,
+            appearance=self._appearance,
+            prune=prune,
+            same_recording=same_recording,
+            name=name,
+            job=job,
         )
         if devices.leads():
             origins, root = self.sources.index(local_path(out)).index.origins, str(source.tracks.resolve())

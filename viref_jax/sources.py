@@ -79,6 +79,7 @@ class Videos(abc.ABC):
 
 class IndexedVideos(Videos):
     def __init__(self, index: Index) -> None:
+        index.warn_if_outdated()
         self.index, self.names = index, index.names
         self._one = lru_cache(_CACHED_VIDEOS)(lambda name: self._whole.only(name))
 

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -179,12 +180,22 @@ def test_another_recording_under_the_same_name_is_not_shown(clip, tmp_path, capl
     assert index.video_state("clip").status == "present"
 
 
-def test_indexing_a_new_recording_keeps_the_zones_but_not_the_start(clip, tmp_path, caplog):
+def test_indexing_a_new_recording_keeps_the_zones_but_not_the_start(clip, tmp_path):
     update_notes("index", {"clip": {"zones": {}, "started": "2024-05-17T08:30:00"}})
+    Path("clip.csv").write_text("".join(Path("clip.csv").read_text().splitlines(keepends=True)[:-1]))
     assert film(video=paint(tmp_path / "frames", GREEN)).changed == ["clip"]
-    assert "track it again" in caplog.text
     index = Index("index")
     assert (index.video_state("clip").status, *index.origins["clip"][-2:]) == ("present", {}, None)
+
+
+def test_old_tracks_are_paired_with_another_video_only_on_request(clip, tmp_path):
+    update_notes("index", {"clip": {"started": "2024-05-17T08:30:00"}})
+    with pytest.raises(InputError, match="track it again"):
+        film(video=paint(tmp_path / "frames", GREEN))
+    assert Index("index").video_state("clip").status == "changed"
+    assert film(video="frames", same_recording=True).changed == ["clip"]
+    index = Index("index")
+    assert (index.video_state("clip").status, index.origins["clip"].started) == ("present", "2024-05-17T08:30:00")
 
 
 def test_names_that_are_not_utf8(tmp_path, capsys):

@@ -129,13 +129,15 @@ def test_new_candidate_code_redoes_the_candidates_on_opening(released, monkeypat
 
 
 @pytest.mark.parametrize(("module", "name"), [(trajectories, "VERSION"), (versions, "READER_VERSION")])
-def test_new_reading_code_is_applied_by_the_next_run(tmp_path, monkeypatch, module, name):
+def test_new_reading_code_is_applied_by_the_next_run(tmp_path, monkeypatch, caplog, module, name):
     tracks, index = write_tracks(tmp_path / "gate.csv", STREET), tmp_path / "index"
     viref_jax.load().index(tracks, index, **FRAME)
     before, resample = contents(index), trajectories._resample
     monkeypatch.setattr(trajectories, "_resample", lambda *given: resample(*given) + np.eye(7, dtype=np.float32)[0])
     monkeypatch.setattr(module, name, getattr(module, name) + 1)
     assert contents(index) == before
+    viref_jax.load().search("a person", index)
+    assert "an earlier release read gate; run `viref index` again" in caplog.text
     assert viref_jax.load().index(tracks, index, **FRAME).changed == ["gate"]
     assert contents(index) != before
 

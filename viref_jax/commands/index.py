@@ -19,6 +19,9 @@ def declare(commands: Commands) -> None:
     parser = add_command(commands, "index", "prepare footage for quick searches", _DETAILS)
     parser.add_argument("--out", required=True, type=Path, metavar="DIR", help="the index to make or bring up to date")
     parser.add_argument("--prune", action="store_true", help="drop every video that is not in this --tracks")
+    parser.add_argument(
+        "--same-recording", action="store_true", help="accept a video that was re-encoded while its tracks stayed"
+    )
     add_footage_options(parser, index=False)
     add_note_options(parser)
     parser.set_defaults(run=run)
@@ -32,7 +35,9 @@ def run(options: argparse.Namespace) -> None:
         viref.annotate(options.out, **notes)
         return print_json({}) if options.json else print(f"{options.out}: updated")
     tracks, reading = footage_from(options)
-    changes = viref.index(tracks, options.out, prune=options.prune, **notes, **reading)
+    changes = viref.index(
+        tracks, options.out, prune=options.prune, same_recording=options.same_recording, **notes, **reading
+    )
     if not devices.leads():
         return
     if options.json:

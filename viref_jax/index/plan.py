@@ -30,8 +30,9 @@ class Plan:
 
 
 class Planner:
-    def __init__(self, directory: Path, old: Index | None, root: Path, with_looks: bool) -> None:
+    def __init__(self, directory: Path, old: Index | None, root: Path, with_looks: bool, same_recording: bool) -> None:
         """`root` is the tracks file or folder that was given."""
+        self._same_recording = same_recording
         self._directory, self._root, self._with_looks = directory, root.resolve(), with_looks
         self._indexed = old.origins if old else {}
         self._tracks = {name: resolve_places(origin.tracks, directory) for name, origin in self._indexed.items()}
@@ -143,6 +144,13 @@ class Planner:
 
         fingerprint = recording.fingerprint()
         link = VideoLink.to(recording.video, self._directory) if recording.video else None
+        is_other_video = bool(old and old.video and link and old.video.digest not in (None, link.digest))
+        has_same_boxes = bool(old and old.tracks_digest == digest and name not in self._empty)
+        if is_other_video and has_same_boxes and not self._same_recording:
+            raise InputError(
+                f"{recording.video}: this is not the video that {name} was indexed with, but the tracks are the same. "
+                "If it is another recording, track it again; if it is the same one, re-encoded, add --same-recording"
+            )
         versions = source_versions(has_looks=self._with_looks and link is not None)
         new = Origin(fingerprint, source, tracks, digest, link, versions)
         if old is None or (old.fingerprint, old.versions) != (fingerprint, versions):
@@ -150,13 +158,8 @@ class Planner:
         plan.origins[name] = new._replace(zones=old.zones, started=old.started) if old else new
         if not (old and old.video and link):
             return
-        if old.video.digest not in (None, link.digest):
+        if is_other_video and not has_same_boxes:
             plan.origins[name] = new._replace(zones=old.zones)  # the camera is the same, but not the time
-            if old.tracks_digest == digest:
-                _log.warning(
-                    "%s: it has changed, but its tracks have not; if it is another recording, track it again",
-                    recording.video,
-                )
         elif Path(link.places[0]) not in resolve_places(old.video.places, self._directory):
             _log.info("%s: its video is now %s", name, link.places[0])
             plan.relinked.append(name)

@@ -18,14 +18,14 @@ from typing import TYPE_CHECKING
 from cachetools import LRUCache, cached
 from etils import epath
 
-from viref_jax.errors import InputError
+from viref_jax.errors import InputError, some_of
 from viref_jax.features.store import Store
 from viref_jax.index.catalogue import Catalogue
 from viref_jax.index.columns import map_catalogue, write_catalogue
 from viref_jax.index.footage import Footage
 from viref_jax.index.links import VideoLink, VideoState
 from viref_jax.index.manifest import MANIFEST, MODEL, PIXELS, Manifest, Origin, write_lock
-from viref_jax.index.versions import derived_versions
+from viref_jax.index.versions import derived_versions, source_versions
 
 if TYPE_CHECKING:
     from viref_jax.models.folder import Model
@@ -58,6 +58,20 @@ class Index:
         self.has_video = any(origin.video for origin in self.origins.values())
         if self.manifest.versions != derived_versions():
             self._upgrade()
+
+    def warn_if_outdated(self) -> None:
+        """Sources that this release reads differently can be read again only by `viref index`."""
+        outdated = [
+            name
+            for name, origin in self.origins.items()
+            if origin.versions != source_versions(has_looks="looks" in origin.versions)
+        ]
+        if outdated:
+            _log.warning(
+                "%s: an earlier release read %s; run `viref index` again for this release's results",
+                self.directory,
+                some_of(outdated, 3),
+            )
 
     @property
     def origins(self) -> Mapping[str, Origin]:

@@ -66,13 +66,15 @@ def build_index(
     model: "Model | None" = None,
     appearance: str | os.PathLike[str] | None = None,
     prune: bool = False,
+    same_recording: bool = False,
     name: str | None = None,
     job: Job = Job(),  # noqa: B008 (immutable)
 ) -> Changes:
     """Only `prune` removes videos: all that `source` does not hold.
 
     `model` and `appearance` default to the index's own. A file that cannot be read raises InputError after the others
-    were indexed; what the index had of it stays.
+    were indexed; what the index had of it stays. So does a video that changed while its tracks did not, unless
+    `same_recording` says that it was only re-encoded.
     """
     directory, leads = Path(directory).resolve(), job.process == 0
     recordings = find_recordings(source)
@@ -85,7 +87,8 @@ def build_index(
         old = Index(directory) if (directory / MANIFEST).exists() else None
         writer = _Writer(directory, old, model, appearance)
         indexed = old.origins if old else {}
-        plan = Planner(directory, old, Path(source.tracks), writer.image_model is not None).plan(recordings, prune)
+        planner = Planner(directory, old, Path(source.tracks), writer.image_model is not None, same_recording)
+        plan = planner.plan(recordings, prune)
 
         faults, mine = {}, sorted(plan.to_read)[job.process :: job.processes]
         for name in tqdm(mine, "Indexing", unit="video", leave=False, disable=None):
@@ -164,7 +167,7 @@ class _Writer:
         return self._directory / PENDING / self._key(origin)
 
     def _key(self, origin: Origin) -> str:
-        """Follows from all that a video's rows depend on."""
+        """A digest of all that a video's rows depend on."""
         versions = sorted({**origin.versions, **derived_versions()}.items())
         return _digest([origin.fingerprint, versions, self._identity, self.image_model])
 
