@@ -42,7 +42,8 @@ def test_the_library_changes_no_global_setting(tmp_path):
 import logging, os, warnings, absl.logging, jax
 jax.devices()
 def settings():
-    return dict(jax.config.values), dict(os.environ), logging.getLogger("absl").level, warnings.showwarning
+    logs = logging.getLogger("absl").level, list(logging.root.handlers), warnings.showwarning
+    return dict(jax.config.values), dict(os.environ), logs
 before = settings()
 import viref_jax
 from viref_jax.models.folder import load_model, save_model

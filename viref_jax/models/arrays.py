@@ -1,6 +1,7 @@
 """Named arrays in an Orbax folder. Orbax is imported late, as most commands never need it."""
 
 import hashlib
+import logging
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,16 +19,17 @@ Arrays = Mapping[str, np.ndarray]
 def write_arrays(directory: epath.Path, arrays: Arrays) -> None:
     """Replaces `directory`."""
     mirror = Mirror(directory.parent)
-    with reporting_full_disk(mirror.local, arrays):
+    with reporting_full_disk(mirror.local, arrays), _checkpointer() as checkpointer:
         directory.rmtree(missing_ok=True)
-        _checkpointer().save(mirror.local / directory.name, dict(arrays))
+        checkpointer.save(mirror.local / directory.name, dict(arrays))
     mirror.upload(directory.name)
 
 
 def read_arrays(directory: epath.Path) -> Arrays:
     mirror = Mirror(directory)
     mirror.download()
-    return _checkpointer().restore(mirror.local)
+    with _checkpointer() as checkpointer:
+        return checkpointer.restore(mirror.local)
 
 
 def digest_of(arrays: Arrays, prefix: bytes = b"") -> str:
@@ -55,8 +57,18 @@ def this_process_only() -> Any:
     return ocp.options.MultiprocessingOptions(jax.process_index(), {jax.process_index()})
 
 
-def _checkpointer() -> Any:
-    import orbax.checkpoint as ocp
+@contextmanager
+def _checkpointer() -> Iterator[Any]:
+    # Orbax logs through absl, which calls `logging.basicConfig` if the root logger has no handler. The program's own
+    # call would then do nothing. So until Orbax is done, the handler that Python falls back on stands in.
+    stand_in = logging.NullHandler() if logging.root.handlers or not logging.lastResort else logging.lastResort
+    logging.root.addHandler(stand_in)
+    try:
+        import orbax.checkpoint as ocp
 
-    alone = this_process_only()
-    return ocp.Checkpointer(ocp.PyTreeCheckpointHandler(multiprocessing_options=alone), multiprocessing_options=alone)
+        alone = this_process_only()
+        yield ocp.Checkpointer(
+            ocp.PyTreeCheckpointHandler(multiprocessing_options=alone), multiprocessing_options=alone
+        )
+    finally:
+        logging.root.removeHandler(stand_in)
