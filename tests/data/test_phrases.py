@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from viref_jax.data.phrases import normalise, parse
 from viref_jax.errors import InputError
 from viref_jax.language import lexicon
-from viref_jax.tracks.scene import CLASSES
+from viref_jax.tracks.classes import CLASSES
 
 
 def test_normalise_reads_words_as_people_type_them():

@@ -63,3 +63,15 @@ def plain_scores(network, batch, sentences):
     """Every sentence on its own, by the vmapped scan: no tree, tiles, shared rows or models/cpu.py."""
     streams = [stream.dense() for stream in batch.streams]
     return np.asarray(_each_against_each(network, streams, batch.lengths, padded(sentences)))
+
+
+def scores(network, streams, lengths, tokens, keys=None):
+    pairs = network.encode(network.project(streams), lengths, keys)
+    return network.log_probabilities(pairs, tokens, keys).sum(axis=1)
+
+
+@jax.jit
+def scores_and_gradients(network, *inputs):
+    """The gradients come as a network. Pairs count unequally, so that mixing two of them up shows."""
+    values, pull_back = jax.vjp(lambda network: scores(nnx.clone(network), *inputs), network)
+    return values, pull_back(np.arange(1.0, len(values) + 1, dtype=np.float32))[0]

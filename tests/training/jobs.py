@@ -62,6 +62,11 @@ class Launcher:
         assert ended.status == expect, ended.output
         return ended.output
 
+    def run_for_json(self, words):
+        ended = _wait(self._start(words))
+        assert ended.status == 0, ended.output
+        return json.loads(ended.stdout)
+
     def run_two(self, words, mishaps=(None, None), second_hangs=False):
         """Two processes of two devices."""
         with socket.create_server(("127.0.0.1", 0)) as free:

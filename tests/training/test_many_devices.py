@@ -59,11 +59,12 @@ def test_two_processes_stop_together_survive_a_loss_and_give_what_one_does(viref
 
     # Moved, and scored on one CPU.
     evaluate = ["evaluate", "--expressions", data / "dataset_split/test_refexp.csv", "--tracks", data, "--json"]
-    output = viref.run([*evaluate, "--model", workdir.rename(tmp_path / "moved"), "--scores", tmp_path / "one.csv"])
-    assert json.loads(output) == json.loads((unbroken / "results.json").read_text())
+    moved = workdir.rename(tmp_path / "moved")
+    results = viref.run_for_json([*evaluate, "--model", moved, "--scores", tmp_path / "one.csv"])
+    assert results == json.loads((unbroken / "results.json").read_text())
     ended = viref.run_two([*evaluate, "--model", unbroken, "--scores", tmp_path / "two.csv"], TELLING)
     assert videos_read(ended) == [["sample_test_000"], ["sample_test_001"]]
-    assert json.loads(ended[0].stdout) == json.loads(output) and not ended[1].stdout
+    assert json.loads(ended[0].stdout) == results and not ended[1].stdout
     assert scores(tmp_path / "one.csv") == pytest.approx(scores(tmp_path / "two.csv"), abs=1e-4)
 
 

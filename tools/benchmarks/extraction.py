@@ -20,6 +20,7 @@ from viref_jax.backbones.vgg16 import VGG16
 from viref_jax.features.extraction import extract
 from viref_jax.features.extractors import vgg16_weights
 from viref_jax.features.inputs import cut, plan
+from viref_jax.runtime.allocator import reuse_freed_memory
 from viref_jax.tracks.scene import Scene
 from viref_jax.tracks.source import Source, find_recordings
 
@@ -74,6 +75,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=np.inf, help="use only this much of the video")
     parser.add_argument("--vgg16", default="timm/vgg16.tv_in1k", help="a Hugging Face name, or a copy of its file")
     options = parser.parse_args()
+    reuse_freed_memory()  # as the commands do; without their compilation cache, since compiling is timed
     (recording,) = find_recordings(Source(options.tracks, options.video))
     scene = first_seconds(recording.read(), options.seconds)
     vgg16_weights(options.vgg16).path.read_bytes()  # so that neither side pays for the download or the disk

@@ -3,6 +3,7 @@
 python -m tools.release.write_relations_page
 """
 
+import argparse
 import re
 from itertools import groupby, zip_longest
 from pathlib import Path
@@ -82,6 +83,11 @@ def _draw(axes: Axes, name: str) -> None:
     axes.spines[:].set_color("#cccccc")
 
 
-if __name__ == "__main__":
+def main() -> None:
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter).parse_args()
     PAGE.write_text(with_tables(PAGE.read_text(encoding="utf-8")), encoding="utf-8")
     draw_sheet(PAGE.with_suffix(".png"))
+
+
+if __name__ == "__main__":
+    main()

@@ -16,7 +16,8 @@ from viref_jax.authors.pickles import read_vector
 from viref_jax.errors import InputError
 from viref_jax.features.shards import Entry, Record, Series, Writer
 from viref_jax.features.store import CLIP_TABLES, IMAGE_TABLES, MANIFEST, PAIR_TABLES, SHARDS, Store, write_root
-from viref_jax.tracks.scene import CLASSES, sample_period
+from viref_jax.tracks.classes import CLASSES
+from viref_jax.tracks.scene import sample_period
 
 AUTHORS_BACKBONES = dict.fromkeys(IMAGE_TABLES, "authors' Keras VGG16") | dict.fromkeys(
     CLIP_TABLES, "authors' Keras C3D"

@@ -10,7 +10,7 @@ import numpy as np
 from jaxtyping import Int
 
 from viref_jax.data.expressions import Expression
-from viref_jax.errors import InputError
+from viref_jax.errors import InputError, some_of
 from viref_jax.features.windows import Pairs
 from viref_jax.tracks.scene import TrackId
 from viref_jax.tracks.trajectories import Trajectories
@@ -41,14 +41,14 @@ def without_tracks(expressions: Sequence[Expression], videos: Collection[str]) -
 
 
 def resolve(expressions: Sequence[Expression], trajectories: Trajectories) -> Examples:
-    """Names and leaves out the videos that have no tracks. An unknown track in a known video is an error."""
+    """Leaves out videos without tracks, with a warning. An unknown track in a known video is an error."""
     videos = {video.name for video in trajectories.videos}
     absent = without_tracks(expressions, videos)
-    listing = ", ".join(f"{name} ({count})" for name, count in absent.items())
+    listing = some_of([f"{name} ({count})" for name, count in absent.items()], 5)
     kept = [row for row in expressions if row.video in videos]
     if not kept:
         place = expressions[0].place if expressions else "expressions"
-        raise InputError(f"{place}: no video that these expressions name has tracks: {listing[:500]}")
+        raise InputError(f"{place}: no video that these expressions name has tracks: {listing}")
     if absent:
         log.warning(
             "Left out %d expressions, as %d videos have no tracks: %s", sum(absent.values()), len(absent), listing
@@ -63,7 +63,7 @@ def resolve(expressions: Sequence[Expression], trajectories: Trajectories) -> Ex
 
 
 def hold_out(examples: Examples, trajectories: Trajectories, fold: int, folds: int) -> tuple[Examples, Examples]:
-    """The examples outside and inside one fold. Whole videos are dealt out in the order of their names' hashes."""
+    """The examples outside and inside one fold. Whole videos are assigned in the order of their names' hashes."""
     videos = sorted(
         set(examples.video), key=lambda video: hashlib.sha256(trajectories.videos[video].name.encode()).digest()
     )

@@ -19,7 +19,7 @@ _UNREMARKABLE |= {"colour", "coloured", "other"}
 class Phrase:
     text: str  # the whole noun phrase, with colours, clothes and things carried
     noun: str  # its plain head noun
-    classes: frozenset[str]  # those of `scene.CLASSES` that it can mean; none if the noun is unknown
+    classes: frozenset[str]  # those of `tracks.classes.CLASSES` that it can mean; none if the noun is unknown
     has_looks: bool  # whether it says something that only pixels show
 
 
@@ -28,7 +28,7 @@ class Parsed:
     main: Phrase
     relation: tuple[str, ...]  # the words of `plain` outside its noun phrases
     context: Phrase | None
-    plain: tuple[str, ...]  # the sentence as boxes alone can see it; parsing it gives it back
+    plain: tuple[str, ...]  # the sentence without what boxes cannot show; parsing it again changes nothing
     unseen: tuple[str, ...]  # the words that `plain` drops because boxes do not show them
 
     def said_of_each(self) -> list[tuple[str, ...]]:
@@ -92,7 +92,7 @@ class _Mention:
         noun = chunk.noun
         *modifiers, head = [word for word in chunk.words if word not in _UNREMARKABLE] or [noun.plain]
         state = next((word for word in modifiers if word in lexicon.STATES), "")
-        # Of a person, "little" tells the age.
+        # "little" before a person means young.
         size = next((word for word in modifiers if word in lexicon.SIZES and noun.plain != "person"), "")
         unseen = [word for word in modifiers if word not in (state, size, noun.plain)] + [head] * noun.narrower
         text = [word for word in chunk.words[:-1] if word == "and" or word not in _UNREMARKABLE]
@@ -132,7 +132,7 @@ def _read_on(main: _Mention, groups: Sequence[Chunk], rest: Sequence[str], unsee
             else:
                 current.following += unplaced
                 unseen += chunk.words
-        elif _belongs(chunk, untied, ties, is_spare=more_objects or current is not main):
+        elif _belongs(chunk, untied, ties, has_other_context=more_objects or current is not main):
             current.following += untied
             current.attach(ties, chunk)
             if current.noun.plain == "person" and chunk.noun.plain in lexicon.RIDERS and {"on", "riding"} & {*ties}:
@@ -145,7 +145,7 @@ def _read_on(main: _Mention, groups: Sequence[Chunk], rest: Sequence[str], unsee
         elif is_part_of_verb:
             current.following += [*links, *chunk.words]
         elif current is not main:
-            # Of "a car parked beside a van" as a context object, "parked" still holds.
+            # In a context object like "a car parked beside a van", keep "parked".
             current.following += [word for word in links[:1] if word in lexicon.STATES]
             unseen += [word for later in groups[position:] for word in later.words]
             return current
@@ -155,7 +155,7 @@ def _read_on(main: _Mention, groups: Sequence[Chunk], rest: Sequence[str], unsee
         else:
             main.following += links
             if ties and not untied and chunk.noun.kind is Kind.LOAD:
-                main.attach(ties, chunk)  # a load is seldom tracked, but it shows on its bearer
+                main.attach(ties, chunk)  # carried things are seldom tracked, so they count as the carrier's looks
             current = _Mention.of(chunk)
             unseen += current.unseen
     current.following += [lexicon.VERBS.get(word, word) for word in rest if word not in lexicon.FILLERS]
@@ -170,18 +170,18 @@ def _only_tied(chunk: Chunk) -> bool:
     return _TIES.issuperset(chunk.links)
 
 
-def _belongs(chunk: Chunk, untied: Sequence[str], ties: Sequence[str], is_spare: bool) -> bool:
-    """Whether a noun group describes the object before it. `is_spare`: another one serves as the context object."""
+def _belongs(chunk: Chunk, untied: Sequence[str], ties: Sequence[str], has_other_context: bool) -> bool:
+    """Whether a noun group describes the object before it, and is not the context object."""
     match chunk.noun.kind:
         case Kind.LOOKS:
-            return bool(ties) or not untied or is_spare
+            return bool(ties) or not untied or has_other_context
         case Kind.UNKNOWN:
-            return not untied and (is_spare or ties != ["and"] or chunk.words[0] not in lexicon.ARTICLES)
+            return not untied and (has_other_context or ties != ["and"] or chunk.words[0] not in lexicon.ARTICLES)
         case Kind.LOAD:
-            return (bool(ties) and is_spare) or (not untied and lexicon.WEARING.issuperset(ties))
+            return (bool(ties) and has_other_context) or (not untied and lexicon.WEARING.issuperset(ties))
         case _:
             is_ridden = chunk.noun.plain in lexicon.RIDERS and bool({"on", "riding"}.intersection(ties))
-            return is_spare and (is_ridden or (not untied and list(ties) != ["and"]))
+            return has_other_context and (is_ridden or (not untied and list(ties) != ["and"]))
 
 
 def _without_last(words: Sequence[str], unwanted: frozenset[str]) -> list[str]:

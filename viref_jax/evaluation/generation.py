@@ -33,7 +33,7 @@ def generation_measures(descriptions: Sequence[str], references: Sequence[Sequen
 
 
 def bleu4(description: str, references: Sequence[str]) -> float:
-    """NLTK's unsmoothed sentence BLEU, which all but vanishes unless four words in a row match a reference."""
+    """NLTK's unsmoothed sentence BLEU, which is near 0 unless four words in a row match a reference."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", r"\s*The hypothesis contains 0 counts")
         return float(sentence_bleu([reference.split() for reference in references], description.split()))

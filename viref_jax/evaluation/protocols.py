@@ -30,7 +30,7 @@ class Scored(NamedTuple):
         return Ranked(true_ranks(self.scores, truth), len(self.candidates))
 
 
-Protocol = Callable[[Scorer, Examples], Scored]  # is given the expressions of one video
+Protocol = Callable[[Scorer, Examples], Scored]  # takes the expressions of one video
 
 
 def choose_protocols(all_pairs: int = 0, *, search: bool = False, round_trip: bool = False) -> dict[str, Protocol]:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from viref_jax.errors import some_of
+
 _PROTOCOLS = {
     "comprehension": "Among the described pairs (the paper's protocol)",
     "all_pairs": "Among all pairs",
@@ -15,7 +17,7 @@ def report(results: Mapping[str, Any]) -> str:
     lines = [f"{results['expressions']:,} expressions in {results['videos']} videos"]
     if absent := results.get("without_tracks"):
         lines.append(
-            f"{sum(absent.values()):,} more were left out, as these videos have no tracks: {', '.join(absent)}"
+            f"{sum(absent.values()):,} more were left out, as these videos have no tracks: {some_of(list(absent), 5)}"
         )
     for key, title in _PROTOCOLS.items():
         if key in results:

@@ -44,7 +44,7 @@ class Scores(NamedTuple):
 
 
 class Encoded(NamedTuple):
-    """What the model makes of windows before it reads any sentence."""
+    """The encoder's outputs for windows, which depend on no sentence."""
 
     log_priors: Float[np.ndarray, " window"]
     states: Float[np.ndarray, "window hidden"]  # the top layer's h that starts the decoder

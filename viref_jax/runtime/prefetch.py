@@ -45,6 +45,6 @@ def prefetch(iterator: Iterable[T], depth: int = 2) -> Generator[T, None, None]:
     finally:
         abandoned.set()
         room.release()
-        # The collector may close us on any thread, or at exit, when a daemon thread can no longer finish.
+        # The garbage collector may close this on any thread, or at exit, when a daemon thread can no longer finish.
         if thread is not threading.current_thread() and not sys.is_finalizing():
             thread.join()

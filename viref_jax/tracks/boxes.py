@@ -51,7 +51,7 @@ class Boxes:
     size: Size | None = None  # of the frames that the boxes were drawn on, where the file says
     fps: float | None = None
     is_annotation: bool = False  # people gave the ids, so each is one object
-    columns_assumed: bool = False  # nothing names the columns, so the boxes must bear the layout out
+    columns_assumed: bool = False  # nothing names the columns, so the layout is checked against the boxes
     sizes_assumed: bool = False  # width and height might really be right and bottom
 
 

@@ -97,7 +97,7 @@ class Recording:
         return join_broken(scene)
 
     def fingerprint(self) -> str:
-        """Follows from contents and options, not from paths or dates, so it survives moving and copying."""
+        """A digest of contents and options, not of paths or dates, so it survives moving and copying."""
         return self._digest(self._setting.fingerprint_text(), self.video)
 
     def tracks_digest(self) -> str:

@@ -27,7 +27,7 @@ class Rivals:
         # Sorted by track, a video's pairs are contiguous. Cumulative weights then let one search draw from them.
         video = trajectories.video[pairs[:, 0]]
         self._bounds = np.searchsorted(video, [examples.video, examples.video + 1]).T
-        # Most undescribed pairs are far apart and teach little, so the near ones are drawn more often.
+        # Most undescribed pairs are far apart and are easy negatives, so near ones are drawn more often.
         nearness = 1 / (1 + self.windows.distance) ** 1.5
         self._cumulative = [
             np.cumsum([0, *weights]) for weights in (self._described * 1.0, ~self._described * nearness)

@@ -80,7 +80,7 @@ class Trainer:
         weights = optax.apply_updates(state.weights, updates)
         average = state.average
         if average is not None:
-            # Early on the mean is short, so that it forgets the random start.
+            # The decay warms up, so that the mean forgets the initial weights.
             rate = jnp.maximum(1 - self._optimiser.average, 9 / (state.step + 10))
             average = optax.incremental_update(weights, average, rate)
         figures = {"loss": value, **{name: term.value for name, term in terms.items()}}

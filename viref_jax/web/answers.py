@@ -13,7 +13,8 @@ from viref_jax.index.reader import Index
 from viref_jax.render.moments import boxes_at, shown_span
 from viref_jax.search.description import Description
 from viref_jax.search.results import GIVEN, MATCH, POSSIBLE, Match, Results, Spans, as_json
-from viref_jax.tracks.scene import CLASSES, TrackId
+from viref_jax.tracks.classes import CLASSES
+from viref_jax.tracks.scene import TrackId
 from viref_jax.web.parameters import MAX_MARKED, Question, Span
 from viref_jax.web.playback import playback
 from viref_jax.web.served import ServedIndex

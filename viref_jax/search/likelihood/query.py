@@ -15,7 +15,7 @@ from viref_jax.language.chunks import singular
 from viref_jax.models.folder import Model
 from viref_jax.search import looks
 from viref_jax.search.likelihood.pace import Pace, pace_of
-from viref_jax.tracks.scene import CLASSES
+from viref_jax.tracks.classes import CLASSES
 
 # Nats that a track pays when its class is not the noun's: the file's word counts for more than a guess from pixels.
 _CONTRADICTS_GIVEN, _CONTRADICTS_SEEN = 15.0, 4.0
