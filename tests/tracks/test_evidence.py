@@ -30,6 +30,7 @@ MOT = "{f},{id},{x},{y},20,45"
     [
         ("cam.txt", "{a},-1,-1,0", "010", "...", {"classes": "coco"}, {1: "person", 2: "bike", 3: "person"}),
         ("cam.txt", "{a}", "110", "...", {"classes": "coco"}, {1: "bike", 2: "bike", 3: "person"}),
+        ("cam.txt", "{a},0.9", "010", "...", {"classes": "coco"}, {1: "person", 2: "bike", 3: "person"}),
         ("gt.txt", "{a},-1,-1,-1", "110", "...", {}, {1: "unknown", 2: "unknown"}),
         ("cam.txt", "{a},{b},0.5", "100", "139", {}, {1: "person", 2: "car"}),
         ("cam.txt", "{a},{b},0,1", "110", "250", {}, {1: "person", 2: "car"}),
@@ -37,7 +38,17 @@ MOT = "{f},{id},{x},{y},20,45"
         ("cam.txt", "1,{b},0,0", "...", "025", {"classes": "coco"}, {1: "person", 2: "car", 3: "bus"}),
         ("M0101_gt_whole.txt", "1,1,{b}", "...", "123", {}, {1: "car", 2: "truck", 3: "bus"}),
     ],
-    ids=["class", "class at the end", "flag", "mot17", "visdrone", "visdrone results", "coco", "uavdt"],
+    ids=[
+        "class",
+        "class at the end",
+        "class and score",
+        "flag",
+        "mot17",
+        "visdrone",
+        "visdrone results",
+        "coco",
+        "uavdt",
+    ],
 )
 def test_the_columns_after_the_box(write, read, caplog, name, tail, a, b, options, labels):
     caplog.set_level(logging.INFO)

@@ -139,7 +139,8 @@ def _is_visdrone(numbers: Columns, stem: str) -> bool:
 
 def _is_flag(numbers: Columns, ids: Coded, stem: str) -> bool:
     """Whether 0s and 1s in column 7 mark rows to ignore. If whole tracks are 0, only ground truth means that."""
-    has_world_positions = 7 in numbers and _as_classes(numbers[7]) is None
+    is_confidence = 7 in numbers and ((numbers[7] >= 0) & (numbers[7] <= 1)).all()
+    has_world_positions = 7 in numbers and _as_classes(numbers[7]) is None and not is_confidence
     if has_world_positions or ("gt" in re.split(r"[\W_]", stem) and numbers[6].mean() > 0.5):
         return True
     return bool((np.bincount(ids.codes, 2 * numbers[6] - 1) >= 0).all())
