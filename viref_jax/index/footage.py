@@ -16,7 +16,8 @@ from viref_jax.index.cache import Arrays, cached_arrays
 from viref_jax.index.looks import Looks, observe
 from viref_jax.index.versions import source_versions
 from viref_jax.tracks.camera_motion import CameraMotion
-from viref_jax.tracks.scene import CLASSES, Scene
+from viref_jax.tracks.classes import CLASSES
+from viref_jax.tracks.scene import Scene
 from viref_jax.tracks.trajectories import Trajectories
 
 if TYPE_CHECKING:

@@ -14,7 +14,7 @@ from viref_jax.tracks.trajectories import HEIGHT, SEEN, TICKS_PER_SECOND, VX, VY
 
 _LONGEST_BREAK = 1.6  # seconds
 _SHORTEST_TRACK = 0.5  # seconds
-_CANDIDATES = 64  # of the tracks that begin next, so many are tried
+_CANDIDATES = 64  # how many of the tracks that begin next are tried
 
 
 class Chains(NamedTuple):

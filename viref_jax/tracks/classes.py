@@ -44,7 +44,7 @@ def parse_label(name: str) -> str:
 
 
 def _known_class(name: str) -> str | None:
-    # The last word is the noun of "police car"; "hot dog" and "teddy bear" are COCO's two traps.
+    # The last word is the noun of "police car"; "hot dog" and "teddy bear" are COCO's two exceptions.
     # A remark in brackets, as in TAO's "bus_(vehicle)", counts last.
     noun, _, remark = name.casefold().partition("(")
     words = re.findall(r"[a-z]+", f"{remark} {noun}")

@@ -188,7 +188,7 @@ def _check_limits(
             f"{origin}: its tracks last {track_seconds / 3600:,.0f} hours in all, past the limit of "
             f"{MAX_TRACK_HOURS:,}; check the frame rate, or split the video"
         )
-    apart = np.searchsorted(np.sort(lasts), firsts).sum()  # couples of which one ends before the other begins
+    apart = np.searchsorted(np.sort(lasts), firsts).sum()  # pairs of tracks that do not overlap in time
     if (pairs := len(firsts) * (len(firsts) - 1) - 2 * apart) > MAX_PAIRS:
         raise InputError(
             f"{origin}: {pairs:,} pairs of tracks overlap in time, past the limit of {MAX_PAIRS:,}; "
@@ -221,6 +221,6 @@ def _classes(boxes: Boxes, order: Int[np.ndarray, " kept"], setting: Setting) ->
 
 
 def _most_frequent(classes: Int[np.ndarray, " box"]) -> str | None:
-    """A detector may change its mind from frame to frame. "unknown" has no vote."""
+    """The most frequent class other than "unknown", since a detector's class varies between frames."""
     votes = np.bincount(classes, minlength=len(CLASSES))[1:]
     return CLASSES[1 + votes.argmax()] if votes.any() else None

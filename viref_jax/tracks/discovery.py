@@ -35,7 +35,7 @@ class TrackFiles(NamedTuple):
 
     @property
     def is_nameless(self) -> bool:
-        """A gt.txt is named after its folder, for want of better."""
+        """A gt.txt has no name of its own, and takes its folder's."""
         return self.origin.stem.lower() == "gt" and len(self.files) == 1 and self.digest is None
 
 

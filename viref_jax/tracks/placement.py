@@ -57,7 +57,7 @@ def _check_resolution(
         )
     if setting.video and not setting.is_virat and max(np.divide(reach, size)) < 0.7:
         message = f"{setting.origin}: all boxes lie in the top left {reach} of the {size} video; {fix}"
-        # A few objects may well keep to one corner; many hardly do.
+        # Boxes that all lie in one corner suggest another resolution, but only if there are many tracks.
         if len(np.unique(tracks)) >= 8:
             raise InputError(message)
         _log.warning("%s", message)

@@ -1,4 +1,4 @@
-"""The account of which rows of a track file are kept, and why the others are not."""
+"""Records which rows of a track file are kept, and why the others are not."""
 
 import logging
 

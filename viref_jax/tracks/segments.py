@@ -7,7 +7,7 @@ from jaxtyping import Bool, Float, Int, Shaped
 
 from viref_jax.tracks.trajectories import SEEN, TICKS_PER_SECOND, Trajectories, ticks
 
-_BRIDGED_TICKS = 2 * TICKS_PER_SECOND  # an object that is unseen for no longer is taken to have stayed in view
+_BRIDGED_TICKS = 2 * TICKS_PER_SECOND  # a gap up to this long counts as staying in view
 
 
 class Segments:

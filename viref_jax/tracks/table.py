@@ -166,7 +166,7 @@ class Table:
                 try:
                     return self._clean_columns(file, numbers, texts)
                 except ValueError:
-                    pass  # Reading row by row copes with it or names the line.
+                    pass  # The slower row-by-row reader either accepts it or reports the line.
         return self._untidy_columns(numbers, texts)
 
     def _clean_columns(

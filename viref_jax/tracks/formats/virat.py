@@ -25,7 +25,7 @@ def scene_facts(name: str) -> tuple[Size, float] | None:
 
 
 def recognises(table: Table) -> bool:
-    """Under another name, it shows itself by repeating its first two values, which MOT's frame and id never do."""
+    """Under another name, it is recognised by rows that repeat their first two values, as MOT's never do."""
     if SUFFIX in table.path.name.lower():
         return True
     if table.header or table.width != 8:
