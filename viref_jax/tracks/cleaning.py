@@ -41,7 +41,7 @@ def clean(boxes: Boxes, setting: Setting) -> Scene:
         if rows.kept.any() and (tracks[rows.kept] < 0).all():
             raise InputError(f"{setting.origin}: no box has a track id, so these are detections; run a tracker on them")
         rows.drop(tracks < 0, "without a track id")
-        rows.drop(~np.isfinite([boxes.frames, *boxes.corners.T]).all(axis=0), "with a missing number")
+        rows.drop(~np.isfinite(boxes.frames) | ~np.isfinite(boxes.corners).all(axis=1), "with a missing number")
         boxes = check_layout(boxes, tracks, rows.kept, setting.track_size or boxes.size or tracked, setting.origin)
         frames = count_frames(boxes, tracks, rows, setting, fps, info.frames if info else None)
         _drop_flat_boxes(boxes, rows)

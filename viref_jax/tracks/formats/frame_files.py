@@ -78,4 +78,4 @@ def _are_centres(values: Float[np.ndarray, "row 4"], file: Path) -> bool:
     if not are_fractions(readings[0]):
         return False
     as_corners, as_centres = (np.count_nonzero((boxes < -0.005) | (boxes > 1.005)) for boxes in readings)
-    return as_centres < as_corners or (as_centres == as_corners and file.parent.name == "img1")
+    return bool(as_centres < as_corners or (as_centres == as_corners and file.parent.name == "img1"))

@@ -27,7 +27,8 @@ def recognises(content: Any) -> bool:
 
 def read(content: Any, path: Path) -> dict[str, Boxes]:
     size = stated_size((content.get("config") or {}).get("imageSize"), path) if isinstance(content, dict) else None
-    rows, shapes = defaultdict(list), 0
+    rows: dict[str, list[tuple[Entry, Entry]]] = defaultdict(list)
+    shapes = 0
     for frame in _frames(content):
         labels = frame.get("labels") or ()
         boxed = [(frame, label) for label in labels if label.get("box2d")]
