@@ -26,8 +26,8 @@ def written_object(one):
 
 def written_condition(condition):
     match condition:
-        case Not(part, ever):
-            return f"{'NEVER' if ever else 'NOT'} {written_condition(part)}"
+        case Not(part, ever, seconds):
+            return f"{'NEVER' if ever else 'NOT'}{f' {seconds.low:g}s' if seconds else ''} {written_condition(part)}"
         case Join(how, parts):
             return f"[{f' {how.upper()} '.join(map(written_condition, parts))}]"
         case Clause(relation, objects, seconds, metres, speed):
@@ -39,7 +39,7 @@ def written_condition(condition):
 
 def written(query):
     text = f"{', '.join(map(written_object, query.objects))}: {written_condition(query.condition)}"
-    text += f" ^{query.superlative}" * bool(query.superlative) + " COUNT" * query.counts
+    text += f" ^{query.superlative}" * bool(query.superlative) + " COUNT" * query.counts + " EVERY" * query.every
     return text + "".join(f" <{words}>" for words in query.unchecked)
 
 

@@ -21,8 +21,8 @@ def summary(results: "Results") -> list[str]:
         lines.append(f"Cannot be checked: {', '.join(results.query.unchecked)}")
     matches, possible = results.occurrences[MATCH], results.occurrences[POSSIBLE]
     if results.query.counts:
-        more = results.main_objects[POSSIBLE]
-        lines.append(f"Count: {results.main_objects[MATCH]}" + f", and possibly {more} more" * bool(more))
+        more = results.how_many[POSSIBLE]
+        lines.append(f"Count: {results.how_many[MATCH]}" + f", and possibly {more} more" * bool(more))
     counts = [_count(matches, MATCH) if matches else "No checked match", *[_count(possible, POSSIBLE)] * bool(possible)]
     shown = sum(match.good for match in results)
     rest = f". The best {shown} are shown, and --all gives every occurrence" * (shown < matches + possible)

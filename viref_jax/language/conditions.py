@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Literal, cast
 
 from viref_jax.language.patterns import Wordings
-from viref_jax.language.query import Clause, Condition, Join, Not, clauses_of
+from viref_jax.language.query import Clause, Condition, Join, Not, Object, Query, Range, clauses_of
 
 How = Literal["while", "and", "or", "then", "until"]
 
@@ -27,10 +27,10 @@ def join(how: How, parts: Iterable[Condition | None]) -> Condition | None:
     return Join(how, tuple(flat)) if len(flat) > 1 else next(iter(flat), None)
 
 
-def negate(part: Condition | None, ever: bool) -> Condition | None:
-    if isinstance(part, Not) and not part.ever and not ever:
+def negate(part: Condition | None, ever: bool, seconds: Range | None = None) -> Condition | None:
+    if isinstance(part, Not) and not (part.ever or ever or part.seconds or seconds):
         return part.part
-    return Not(part, ever) if part else None
+    return Not(part, ever, seconds) if part else None
 
 
 def is_momentary(condition: Condition | None, wordings: Wordings) -> bool:
@@ -76,8 +76,8 @@ def rewrite(condition: Condition | None, change: Callable[[Clause], Condition | 
     match condition:
         case Clause():
             return change(condition)
-        case Not(part, ever):
-            return negate(rewrite(part, change), ever)
+        case Not(part, ever, seconds):
+            return negate(rewrite(part, change), ever, seconds)
         case Join(how, parts):
             return join(how, [rewrite(part, change) for part in parts])
     return None
@@ -96,6 +96,25 @@ def affirmed(condition: Condition | None) -> list[Clause]:
     if isinstance(condition, Join):
         return [clause for part in condition.parts for clause in affirmed(part)]
     return [condition] if isinstance(condition, Clause) else []
+
+
+def simultaneous(condition: Condition | None) -> list[Condition]:
+    if isinstance(condition, Join) and condition.how == "while":
+        return list(condition.parts)
+    return [condition] if condition else []
+
+
+def is_about_times(query: Query) -> bool:
+    """As in "nobody is running", which says nothing of a main object. Anything that is in view stands in for one."""
+    is_denial = bool(query.condition) and not affirmed(query.condition) and 0 not in objects_of(query.condition)
+    return is_denial and query.objects[0] == Object()
+
+
+def reference_of(query: Query) -> int | None:
+    """The object that "nearest" is measured from: the first that no clause ties to the main one."""
+    tied = {number for clause in clauses_of(query.condition) if 0 in clause.objects for number in clause.objects}
+    denied = set(objects_of(query.condition)).difference(*(clause.objects for clause in affirmed(query.condition)))
+    return min(set(range(1, len(query.objects))) - tied - denied, default=None)
 
 
 def without_needless_views(condition: Condition | None) -> Condition | None:

@@ -11,10 +11,18 @@ OPENERS = terms(
     me us for i i_am we you want need would like to know looking searching can could will is are was were do does did
     has have had there when where at_what_time what_time how_long if whether ever time times moment moments clip clips
     footage video videos instance instances case cases occurrence occurrences scene scenes event events of in_which
-    every_time each_time any_time all_the_times the_times the_time the_moment the_moments any_footage any_clips
-    all_instances all_cases all_clips all_moments a_clip a_video a_moment a_time check highlight anywhere , :"""
+    any_time the_time the_moment the_moments any_footage any_clips all_clips a_clip a_video a_moment a_time check highlight anywhere , :"""
 )
-COUNTING = terms("how_many how_many_times how_often count number_of the_number_of what_is_the_number_of count_of")
+COUNTING = terms(
+    """how_many how_many_times how_often count number_of the_number_of what_is_the_number_of count_of number_of_times
+    the_number_of_times"""
+)
+# Openers that ask for each occurrence, also where one object has several.
+EVERY_TIME = terms(
+    """how_many_times how_often the_number_of_times number_of_times the_times every_time each_time all_the_times
+    all_times all_instances all_cases all_moments all_occurrences every_instance every_occurrence each_occurrence
+    every_case every_moment"""
+)
 # Questions that a list of events does not answer.
 UNANSWERED = terms("why how how_fast how_far how_close what_colour which_way which_direction in_which_direction")
 
@@ -117,7 +125,7 @@ FUNCTION_WORDS = frozenset(
 ) - {"still"}
 VOCABULARY = frozenset(
     word
-    for phrases in (FUNCTION_WORDS, OPENERS, COUNTING, VAGUE_COUNTS, GROUPS, SUPERLATIVES, TIMES, _IRREGULAR)
+    for phrases in (FUNCTION_WORDS, OPENERS, COUNTING, EVERY_TIME, VAGUE_COUNTS, GROUPS, SUPERLATIVES, TIMES, _IRREGULAR)
     for phrase in phrases
     for word in phrase.split()
 ).union(lexicon.COLOURS, lexicon.SIZES, lexicon.VISIBLE, ORDINALS, ["other", "couple", "pair", "track"])

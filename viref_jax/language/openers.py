@@ -9,13 +9,14 @@ from viref_jax.language.sentence import Sentence
 from viref_jax.language.words import Word
 
 
-def read_openers(reading: Reading, matcher: Matcher) -> bool:
-    """Skips "show me", "is there" and the like. Returns whether the sentence asks for a number."""
-    sentence, counts = reading.sentence, False
+def read_openers(reading: Reading, matcher: Matcher) -> None:
+    """Reads "show me", "is there", "how many" and the like."""
+    sentence = reading.sentence
     while True:
         start = reading.position
-        counting, opener, unanswered = (
-            sentence.phrase(start, known)[1] for known in (grammar.COUNTING, grammar.OPENERS, grammar.UNANSWERED)
+        counting, every, opener, unanswered = (
+            sentence.phrase(start, known)[1]
+            for known in (grammar.COUNTING, grammar.EVERY_TIME, grammar.OPENERS, grammar.UNANSWERED)
         )
         is_copula = sentence[start] in ("who", "what", "which") and sentence[start + 1] in grammar.BE
         phrase = matcher.noun_phrase(start + 2) if is_copula else None
@@ -25,11 +26,12 @@ def read_openers(reading: Reading, matcher: Matcher) -> bool:
             opener = start + 2
         if sentence[start] == "first" and sentence[start + 1] in ("a", "an", "the", ",", "someone"):
             opener = start + 1  # "first a car stops, then"
-        end = max(counting, opener, unanswered)
+        end = max(counting, every, opener, unanswered)
         is_noun = sentence.noun(start) and sentence[end] not in ("of", "where", "when", "in")
         if end in (start, len(sentence)) or is_noun:
-            return counts
-        counts |= end == counting
+            return
+        reading.counts |= end == counting
+        reading.every |= end == every
         reading.is_question |= end == counting
         reading.position = reading.leave(start, end) if end == unanswered else end
 

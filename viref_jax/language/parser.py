@@ -40,7 +40,7 @@ class _Parser:
         self.hosts: list[Predicate] = []  # the predicates being read, from the outermost
 
     def query(self) -> Query:
-        counts = read_openers(self.reading, self.matcher)
+        read_openers(self.reading, self.matcher)
         condition = self._read_statements()
         objects = self.mentions.objects
         main = self.mentions.main if self.mentions.main < len(objects) else 0
@@ -55,7 +55,8 @@ class _Parser:
             tuple(objects[number] for number in order),
             conditions.without_needless_views(condition),
             self.mentions.superlative,
-            counts,
+            self.reading.counts,
+            self.reading.every,
             self.mentions.unchecked_words(),
             tuple(self.sentence.corrections),
             tuple(order.index(number) for number in self.mentions.copies if number in order),
@@ -205,12 +206,13 @@ class _Parser:
             self.reading.leave(start, self.reading.position)
             self.mentions.forget(max(min(subjects), 1))
             return None
-        if predicate.seconds:  # "nobody near it for a minute" times the absence, which a query cannot
-            self.reading.leave(*predicate.duration)
-            condition = conditions.rewrite(condition, lambda clause: replace(clause, seconds=None))
-        is_ever = "ever" in self.sentence.text(start, self.reading.position).split()
         is_simple = predicate.is_finite and grammar.BE.isdisjoint(self.sentence.text(start, predicate.verb.end).split())
-        return negate(condition or Clause(IN_VIEW, (subjects[0],)), is_ever or (is_simple and predicate.verb.end > 0))
+        is_ever = "ever" in self.sentence.text(start, self.reading.position).split()
+        is_ever |= is_simple and predicate.verb.end > 0
+        seconds = None if is_ever else predicate.seconds  # "nobody near it for a minute" times the absence
+        if seconds:
+            condition = conditions.rewrite(condition, lambda clause: replace(clause, seconds=None))
+        return negate(condition or Clause(IN_VIEW, (subjects[0],)), is_ever, seconds)
 
     def _describe(self, part: Part, phrase: NounPhrase, numbers: list[int]) -> None:
         """Adds to a part what is said of the objects in its slot: their states, and a clause after them."""
@@ -310,7 +312,5 @@ def _with_main_outside(condition: Condition | None, main: int) -> Condition | No
     if not isinstance(condition, Not) or not isinstance(condition.part, Join) or condition.part.how != "while":
         return condition
     own = [part for part in condition.part.parts if conditions.objects_of(part) == [main]]
-    return join(
-        "while",
-        [*own, negate(join("while", [part for part in condition.part.parts if part not in own]), condition.ever)],
-    )
+    rest = join("while", [part for part in condition.part.parts if part not in own])
+    return join("while", [*own, negate(rest, condition.ever, condition.seconds)])

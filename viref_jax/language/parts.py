@@ -21,6 +21,8 @@ class Reading:
     mentions: Mentions
     position: int = 0
     is_question: bool = False
+    counts: bool = False
+    every: bool = False
 
     def leave(self, start: int, end: int) -> int:
         """Names these words as unchecked, and returns their end."""
@@ -68,7 +70,7 @@ def clauses_for(reading: Reading, part: Part, subjects: Sequence[int], known: Se
     def clause(objects: Sequence[int]) -> Clause:
         objects = tuple(reversed(objects) if pattern.is_converse else objects)
         relation = DISTANCE if part.metres and pattern.relation in _APART else pattern.relation
-        return Clause(relation, objects, part.seconds, part.metres, part.speed, reading.sentence.typed(*part.words))
+        return Clause(relation, objects, None if part.is_denied else part.seconds, part.metres, part.speed, reading.sentence.typed(*part.words))
 
     if is_mutual(mentions, part, subjects, known):
         pairs = list(pairwise(several(mentions, subjects)))
@@ -88,7 +90,7 @@ def clauses_for(reading: Reading, part: Part, subjects: Sequence[int], known: Se
     condition = join(
         "while", [join("or" if part.is_either else "and" if is_momentary else "while", clauses), *part.about]
     )
-    return negate(condition, ever=is_momentary) if part.is_denied else condition
+    return negate(condition, is_momentary, part.seconds) if part.is_denied else condition
 
 
 def is_mutual(mentions: Mentions, part: Part, subjects: Sequence[int], known: Sequence[int]) -> bool:

@@ -167,7 +167,7 @@ class Predicate(Draft):
     def _read_complement(self) -> bool:
         reading, sentence, mentions = self.reading, self.reading.sentence, self.reading.mentions
         position = reading.position
-        if position >= len(sentence) or sentence[position] in ("(", ")"):
+        if position >= len(sentence) or sentence[position] in ("(", ")") or self._is_attached_clause():
             return False
         match = self._match()
         quantity = quantities.read_quantity(sentence, position)
@@ -216,6 +216,14 @@ class Predicate(Draft):
         else:
             return self._read_unknown()
         return True
+
+    def _is_attached_clause(self) -> bool:
+        """As in "walking with nobody nearby" and "standing with a car behind him"."""
+        sentence, position = self.reading.sentence, self.reading.position
+        phrase = self.matcher.noun_phrase(position + 1) if sentence[position] in ("with", "without") else None
+        if not phrase or phrase.is_scenery or phrase.is_unknown or not (self.parts or self.verb.end):
+            return False
+        return not sentence.phrase(phrase.end, grammar.CONNECTIVES)[0] and self.matcher.has_gap(phrase.end, True)
 
     def _opens_phrase(self, position: int, has_article: bool) -> bool:
         return has_article and bool(self.reading.sentence.noun(position))

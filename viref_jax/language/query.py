@@ -40,7 +40,7 @@ class Clause:
 
     relation: str  # a name in the table of relations; "" for a wording that the table lacks
     objects: Sequence[int] = (0,)
-    seconds: Range | None = None  # how long it lasts
+    seconds: Range | None = None  # how long it lasts, together with its subject's other clauses of this duration
     metres: Range | None = None  # between the first two objects
     speed: Range | None = None  # of the first object, in metres a second
     words: str = field(default="", compare=False)  # as the user wrote it
@@ -52,6 +52,7 @@ class Not:
 
     part: "Condition"
     ever: bool = False  # "never": the part holds at no time
+    seconds: Range | None = None  # how long the part does not hold
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,7 @@ class Query:
     condition: Condition | None = None  # without one, the objects only have to be in view together
     superlative: Superlative | None = None  # keeps the main object that comes first by this measure
     counts: bool = False  # "how many"
+    every: bool = False  # "every time", "how many times": it is about occurrences, and not about objects
     unchecked: Sequence[str] = field(default=(), compare=False)  # parts of the sentence that nothing above stands for
     corrections: Sequence[tuple[str, str]] = field(default=(), compare=False)  # (as typed, as read)
     interchangeable: Sequence[int] = field(default=(), compare=False)  # as "two cars" are: their order does not count

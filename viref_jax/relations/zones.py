@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property, partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,34 +21,52 @@ from viref_jax.tracks.zones import Zone
 _CLEAR = 0.25  # metres past a border at which an object is on its other side
 
 
+Points = Complex[np.ndarray, " point"]
+
+
+def _edges_of(zone: Zone, ground: Ground) -> list[tuple[complex, complex]]:
+    corners = ground.under(zone.points).tolist()
+    return list(pairwise(corners if zone.is_line else [*corners, corners[0]]))
+
+
+def _depth(feet: Points, edges: list[tuple[complex, complex]], is_line: bool) -> Float[np.ndarray, " point"]:
+    """Metres inside a zone, or to the left of a line; negative on the other side."""
+    distance, side, crossings = np.full(len(feet), np.inf), np.ones(len(feet)), 0
+    for start, end in edges:
+        along = (feet - start) / (end - start + 1e-9)
+        to_edge = abs(along - np.clip(along.real, 0, 1)) * abs(end - start)
+        side, distance = np.where(to_edge < distance, np.sign(along.imag), side), np.minimum(distance, to_edge)
+        is_level = (start.imag > feet.imag) != (end.imag > feet.imag)
+        crossings += is_level & ((along.imag > 0) == (end.imag > start.imag))
+    return distance * (side if is_line else np.where(crossings % 2, 1, -1))
+
+
+def _outside(depth: Float[np.ndarray, " point"], is_line: bool) -> Float[np.ndarray, " point"]:
+    return abs(depth) if is_line else np.maximum(-depth, 0)
+
+
+def metres_from(zone: Zone, ground: Ground, feet: Points) -> Float[np.ndarray, " point"]:
+    return _outside(_depth(feet, _edges_of(zone, ground), zone.is_line), zone.is_line)
+
+
 class Visit:
     """Where some objects are with respect to one zone, tick by tick."""
 
     def __init__(self, it: Motion, zone: Zone) -> None:
         self.it, self._is_line = it, zone.is_line
-        corners = it.ground.under(zone.points)
-        self._starts, self._ends = (corners[:-1], corners[1:]) if zone.is_line else (corners, np.roll(corners, -1))
+        self._edges = _edges_of(zone, it.ground)
         # The user drew the zone on the picture, so objects are placed by the picture too, and not by their size.
         feet = it.ground.foot_points(it.steady_box, it.track)
         self._feet = it.time.mean(feet.real, -0.2, 0.2) + 1j * it.time.mean(feet.imag, -0.2, 0.2)
 
     @cached_property
     def depth(self) -> Float[np.ndarray, " tick"]:
-        """Metres inside a zone, or to the left of a line; negative on the other side."""
-        distance, side, crossings = np.full(len(self._feet), np.inf), np.ones(len(self._feet)), 0
-        for start, end in zip(self._starts, self._ends, strict=True):
-            along = (self._feet - start) / (end - start + 1e-9)
-            to_edge = abs(along - np.clip(along.real, 0, 1)) * abs(end - start)
-            side, distance = np.where(to_edge < distance, np.sign(along.imag), side), np.minimum(distance, to_edge)
-            is_level = (start.imag > self._feet.imag) != (end.imag > self._feet.imag)
-            crossings += is_level & ((along.imag > 0) == (end.imag > start.imag))
-        return distance * (side if self._is_line else np.where(crossings % 2, 1, -1))
+        return _depth(self._feet, self._edges, self._is_line)
 
     @cached_property
     def gap(self) -> Float[np.ndarray, " tick"]:
         """Metres from the object's footprint to the zone."""
-        outside = abs(self.depth) if self._is_line else -self.depth
-        return np.maximum(outside - (self.it.length + self.it.width) / 4, 0)
+        return np.maximum(_outside(self.depth, self._is_line) - (self.it.length + self.it.width) / 4, 0)
 
     @cached_property
     def inside(self) -> Margin:
@@ -92,7 +111,7 @@ class Visit:
 
     def _meets_line(self, a: Complex[np.ndarray, " tick"], b: Complex[np.ndarray, " tick"]) -> np.ndarray:
         meets = np.zeros(len(a), bool)
-        for start, end in zip(self._starts, self._ends, strict=True):
+        for start, end in self._edges:
             p, q = ((point - start) / (end - start + 1e-9) for point in (a, b))
             where = p.real + (q.real - p.real) * p.imag / (p.imag - q.imag + 1e-12)
             meets |= (p.imag * q.imag <= 0) & (where >= 0) & (where <= 1)

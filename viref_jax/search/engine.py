@@ -45,6 +45,7 @@ class Search:
 
     def find(self, top: int | None = None, every: bool = False) -> Results:
         """The best occurrence of each set of objects, or with `every` all of them, and then near misses."""
+        every = every or self._asked.every or self._plan.is_about_times
         if top is None and not (every or self._asked.counts):
             top = TOP
         good = self.matches()
@@ -116,14 +117,15 @@ class Search:
         start, end = self._periods[self._corpus.catalogue.trajectories.video[found.tracks[:, 0]]].T
         found = found.take((found.spans[:, 1] >= start) & (found.spans[:, 0] <= end))
         scored = Scored.of(plan, self._fits, found, self._evidence.groups)
+        if plan.is_about_times:  # one result for each period, whichever objects are in view
+            videos = self._corpus.catalogue.trajectories.video[scored.keys[:, :1]]
+            scored = scored._replace(keys=np.where(scored.keys < 0, scored.keys, videos))
         return scored.merged() if tracks is _OPEN else scored
 
     def _near_misses(self, taken: Int[np.ndarray, "row object"], count: int) -> list[Match]:
         misses: list[Match] = []
-        if not (
-            self._plan.has_checks
-            or any(lexicon.meaning(one.noun) and one.noun != "object" for one in self._asked.objects)
-        ):
+        has_class = any(lexicon.meaning(one.noun) and one.noun != "object" for one in self._asked.objects)
+        if self._plan.is_about_times or not (self._plan.has_checks or has_class):
             return misses  # nothing tells one track from another
         for plan, allowed, least in self._attempts(thorough=False):
             if len(misses) >= count:
@@ -144,7 +146,7 @@ class Search:
         name = self._asked.superlative or ""
         if not len(found.keys):
             return self._results(self._near_misses(found.keys, top), found)
-        listed, measured = standings(name, self._corpus, found, self._plan.named, top)
+        listed, measured = standings(name, self._corpus, found, self._plan, top)
         if (
             not len(listed.keys)
             and self._evidence.unknowns.touch(found.keys[:, 0], found.occurrences.spans, False).any()

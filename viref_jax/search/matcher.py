@@ -7,12 +7,12 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from viref_jax.language.conditions import IN_VIEW, objects_of
-from viref_jax.language.query import Clause, Condition, Join, Not, clauses_of
+from viref_jax.language.conditions import IN_VIEW, affirmed, objects_of
+from viref_jax.language.query import Clause, Condition, Join, Not, Range, clauses_of
 from viref_jax.relations.events import HOLDS, Events
 from viref_jax.search import intervals
 from viref_jax.search.evidence import Evidence
-from viref_jax.search.plan import MEASURED, Hint, Plan, traits_of
+from viref_jax.search.plan import MEASURED, Hint, Lasting, Plan, traits_of
 from viref_jax.search.unknowns import is_stand_in
 
 # Columns of `Occurrences.found`.
@@ -62,6 +62,7 @@ class Matcher:
     allowed: Bool[np.ndarray, "object track"]
     least: float = HOLDS  # confidence that an event needs
     with_stand_ins: bool = True  # for the events that the camera's motion hides
+    is_timed: bool = True  # False within a `Lasting`, which times its parts together
 
     def match(self, condition: Condition, given: Occurrences) -> Occurrences:
         """Extends the given rows in every way that makes the condition hold within their spans."""
@@ -75,6 +76,8 @@ class Matcher:
                 return self._clause(condition, given)
             case Not():
                 return self._negation(condition, given)
+            case Lasting():
+                return self._lasting(condition, given)
             case Join("while", parts):
                 return self._together(list(parts), given)
             case Join("or", parts):
@@ -101,10 +104,20 @@ class Matcher:
             given = self.match(parts.pop(min(range(len(parts)), key=lambda n: self._cost(parts[n], chosen))), given)
         return given
 
+    def _lasting(self, lasting: Lasting, given: Occurrences) -> Occurrences:
+        found = replace(self, is_timed=False)._together(list(lasting.parts), _reopened(given))
+        seconds, outer = found.spans[:, 1] - found.spans[:, 0], given.take(found.origin)
+        for part in map(self.plan.position, lasting.parts):
+            if part is not None:
+                found.found[:, part, SECONDS] = seconds
+        kept = _is_within(seconds, lasting.seconds) & _overlap_enough(outer.spans, found.spans)
+        spans = np.where(outer.is_momentary[:, None], outer.spans, _intersection(outer.spans, found.spans))
+        return found._replace(spans=spans, is_momentary=outer.is_momentary, origin=outer.origin).take(kept)
+
     def _cost(self, part: Condition, chosen: set[int]) -> tuple[int, ...]:
         """Stored events come first, as they narrow the objects down cheaply. A negation needs its objects chosen."""
         if not isinstance(part, Clause):
-            return (3 if isinstance(part, Not) else 1,)
+            return (1 if affirmed(part) else 3,)
         traits, objects = traits_of(part, self.plan.query), set(part.objects)
         if objects <= chosen and traits.is_stored:
             return (-1,)
@@ -122,9 +135,8 @@ class Matcher:
         kept = events.confidence >= (0 if isinstance(clause, Hint) else self.least)
         for column, position in enumerate(objects):
             kept &= self.allowed[position][events.tracks[:, column]]
-        if clause.seconds:
-            seconds = events.end - events.start
-            kept &= (seconds >= clause.seconds.low) & ((seconds <= clause.seconds.high) | is_stand_in(events.measures))
+        if clause.seconds and self.is_timed:
+            kept &= _is_within(events.end - events.start, clause.seconds, is_stand_in(events.measures))
         if not len(given.tracks):
             return given
         events = events.take(kept)
@@ -145,7 +157,8 @@ class Matcher:
         tracks, kept = given.tracks[rows], _overlap_enough(given.spans[rows], event_spans[picks])
         for column, position in enumerate(objects):
             if not chosen[position]:
-                kept &= (tracks != events.tracks[picks, column, None]).all(axis=1)
+                others = tracks[:, int(self.plan.is_about_times) :]  # "nobody" also covers the stand-in
+                kept &= (others != events.tracks[picks, column, None]).all(axis=1)
                 tracks[:, position] = events.tracks[picks, column]
         found, picks = given.take(rows[kept])._replace(tracks=tracks[kept]), picks[kept]
         if (part := self.plan.position(clause)) is not None:
@@ -160,14 +173,15 @@ class Matcher:
     def _negation(self, negation: Not, given: Occurrences) -> Occurrences:
         """The time for which the objects are seen well enough to tell, less all events, doubtful ones included."""
         query, clauses = self.plan.query, list(clauses_of(negation))
-        given = self.in_view([position for position in self.plan.named if position in objects_of(negation)], given)
+        named = [position for position in self.plan.named if position in objects_of(negation)]
+        given = self.in_view(named or [0], given)
         moved = {clause.objects[0] for clause in clauses if traits_of(clause, query).needs_motion}
         for position in sorted(moved.intersection(self.plan.named)):
             given = self.match(Clause(MEASURED, (position,)), given)
 
         ever = negation.ever or all(traits_of(clause, query).is_momentary or clause.seconds for clause in clauses)
         asked = _reopened(given) if ever else given._replace(origin=np.arange(len(given.tracks)))
-        counter = replace(self, least=0, with_stand_ins=False).match(negation.part, asked)
+        counter = replace(self, least=0, with_stand_ins=False, is_timed=True).match(negation.part, asked)
         if ever:
             found = given.take(~np.isin(asked.origin, counter.origin))
         else:
@@ -234,6 +248,10 @@ def _reopened(given: Occurrences) -> Occurrences:
 
 def _intersection(a: intervals.Spans, b: intervals.Spans) -> intervals.Spans:
     return np.c_[np.maximum(a[:, 0], b[:, 0]), np.minimum(a[:, 1], b[:, 1])]
+
+
+def _is_within(seconds: Float[np.ndarray, " row"], limits: Range) -> Bool[np.ndarray, " row"]:
+    return (seconds >= limits.low) & (seconds <= limits.high)
 
 
 def _overlap_enough(a: intervals.Spans, b: intervals.Spans) -> Bool[np.ndarray, " _"]:

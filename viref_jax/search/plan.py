@@ -1,13 +1,13 @@
 """Turns a query into the conditions that are evaluated, and lists the parts that each result reports on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, get_args
 
 from viref_jax.errors import InputError, some_of
-from viref_jax.language.conditions import DISTANCE, IN_VIEW, SPEED, affirmed, objects_of
-from viref_jax.language.query import MAX_OBJECTS, Clause, Condition, Join, Not, Query, clauses_of
+from viref_jax.language.conditions import DISTANCE, IN_VIEW, SPEED, affirmed, is_about_times, objects_of, reference_of, simultaneous
+from viref_jax.language.query import MAX_OBJECTS, Clause, Condition, Join, Not, Query, Range, Superlative, clauses_of
 from viref_jax.relations.table import RELATIONS
 from viref_jax.relations.wordings import say_clause
 from viref_jax.relations.zones import ZONE_RELATIONS
@@ -38,6 +38,13 @@ class Hint(Clause):
     """Narrows down where to look, and confirms nothing. It stands in for `words`, which stay unchecked."""
 
 
+@dataclass(frozen=True)
+class Lasting(Join):
+    """Its parts hold together for this long, whatever each of them does alone."""
+
+    seconds: Range = Range()  # noqa: RUF009
+
+
 @dataclass(frozen=True, eq=False)
 class Plan:
     query: Query
@@ -52,7 +59,7 @@ class Plan:
         named = tuple(n for n, one in enumerate(query.objects) if not one.is_place and (n == 0 or n not in denied))
         groups = [Clause(GROUP, (position,)) for position in named if query.objects[position].group]
         expanded = [_expand(query.condition, query)] if query.condition else []
-        return cls(query, _join("while", [*groups, *expanded]), named)
+        return cls(query, _together([*groups, *expanded]), named)
 
     @cached_property
     def parts(self) -> tuple[Clause | Not, ...]:
@@ -61,6 +68,15 @@ class Plan:
     @property
     def has_checks(self) -> bool:
         return any(not isinstance(part, Hint) for part in self.parts)
+
+    @cached_property
+    def is_about_times(self) -> bool:
+        return is_about_times(self.query)
+
+    @cached_property
+    def reference(self) -> int | None:
+        """The object or place that "nearest" is measured from; None for the camera."""
+        return reference_of(self.query) or next(iter(self.named[1:]), None)
 
     def position(self, part: Clause | Not) -> int | None:
         return next((number for number, known in enumerate(self.parts) if known is part), None)
@@ -73,6 +89,8 @@ class Plan:
         """Whether this is all that is said of an object other than the main one, and relates it to no other."""
         if len(clause.objects) > 1 or clause.objects[0] == 0 or clause.objects[0] not in self.named:
             return False
+        if self.query.superlative and clause.objects[0] == self.reference:
+            return False
         return all(other is clause or clause.objects[0] not in other.objects for other in clauses_of(self.condition))
 
     def relaxations(self) -> Iterator[Self]:
@@ -80,7 +98,7 @@ class Plan:
         for part in self.parts:
             if not isinstance(part, Hint) and getattr(part, "relation", None) != GROUP:
                 condition = _substitute(self.condition, part, _hint_for(part, self.query, ""))
-                yield replace(self, condition=_join("while", [condition]), waived=(part,))
+                yield replace(self, condition=_together([condition]), waived=(part,))
 
     def without_condition(self) -> Self:
         waived = tuple(part for part in self.parts if not isinstance(part, Hint))
@@ -105,40 +123,54 @@ def _parts(condition: Condition | None) -> Iterator[Clause | Not]:
         yield condition
 
 
-def _join(how: str, parts: list[Condition]) -> Join:
+def _together(parts: Sequence[Condition]) -> Join:
     """Flattens "while" within "while", so that the matcher can order all of their parts."""
-    nested = [part.parts if isinstance(part, Join) and part.how == how == "while" else [part] for part in parts]
-    return Join(how, tuple(one for group in nested for one in group))  # type: ignore[arg-type]
+    nested = [part.parts if type(part) is Join and part.how == "while" else [part] for part in parts]
+    return Join("while", tuple(one for group in nested for one in group))
 
 
 def _substitute(condition: Condition, old: Condition, new: Condition) -> Condition:
     if isinstance(condition, Join):
-        return _join(condition.how, [_substitute(part, old, new) for part in condition.parts])
+        return replace(condition, parts=tuple(_substitute(part, old, new) for part in condition.parts))
     return new if condition is old else condition
 
 
 def _expand(condition: Condition, query: Query) -> Condition:
     """Gives distances and speeds clauses of their own, and puts hints in the place of what cannot be checked."""
-    if isinstance(condition, Join):
-        return _join(condition.how, [_expand(part, query) for part in condition.parts])
-    if unknown := [clause for clause in clauses_of(condition) if not _is_checkable(clause, query)]:
-        words = unknown[0].words or say_clause(query, unknown[0])
-        return _hint_for(condition, query, f"not {words}" if isinstance(condition, Not) else words)
-    if isinstance(condition, Not):
-        return Not(_expand(condition.part, query), condition.ever)
-    first, *others = condition.objects
+    if isinstance(condition, Join) and condition.how != "while":
+        return Join(condition.how, tuple(_expand(part, query) for part in condition.parts))
+    timed: dict[tuple[int, Range | None], list[Condition]] = {}
+    for part in simultaneous(condition):
+        seconds = None if isinstance(part, Join) else part.seconds
+        timed.setdefault((objects_of(part)[0] if seconds else 0, seconds), []).extend(_split(part, query))
     parts: list[Condition] = []
-    own = replace(condition)  # a copy, since parts are told apart by identity and a program may use one clause twice
+    for (_, seconds), own in timed.items():
+        is_joint = len(own) > 1 or isinstance(own[0], Not)
+        parts += [Lasting("while", tuple(own), seconds)] if seconds and is_joint else own
+    return parts[0] if len(parts) == 1 else _together(parts)
+
+
+def _split(part: Condition, query: Query) -> list[Condition]:
+    """The conditions that stand for one part of a "while"."""
+    if isinstance(part, Join):
+        return [_expand(part, query)]
+    if unknown := [clause for clause in clauses_of(part) if not _is_checkable(clause, query)]:
+        words = unknown[0].words or say_clause(query, unknown[0])
+        return [_hint_for(part, query, f"not {words}" if isinstance(part, Not) else words)]
+    if isinstance(part, Not):
+        return [replace(part, part=_expand(part.part, query))]
+    first, *others = part.objects
+    more: list[Condition] = []
+    own = replace(part)  # a copy, since parts are told apart by identity and a program may use one clause twice
     if own.metres and own.relation != DISTANCE and others and not query.objects[others[0]].is_place:
-        parts.append(Clause(DISTANCE, (first, others[0]), metres=own.metres))
+        more.append(Clause(DISTANCE, (first, others[0]), metres=own.metres))
         own = replace(own, metres=None)
     if own.speed and own.relation != SPEED:
-        parts.append(Clause(SPEED, (first,), speed=own.speed))
+        more.append(Clause(SPEED, (first,), speed=own.speed))
         own = replace(own, speed=None)
-    parts.insert(0, own)
     if len(others) == 2:  # there are too many triples to try them all
-        parts += [Hint("near", (first, other)) for other in others]
-    return parts[0] if len(parts) == 1 else _join("while", parts)
+        more += [Hint("near", (first, other)) for other in others]
+    return [own, *more]
 
 
 def _is_checkable(clause: Clause, query: Query) -> bool:
@@ -158,6 +190,8 @@ def _validate(query: Query) -> None:
     count = sum(not one.is_place for one in query.objects)
     if not 1 <= count <= MAX_OBJECTS or query.objects[0].is_place:
         raise InputError(f"a query names from 1 to {MAX_OBJECTS} objects, and the first of them is no place")
+    if query.superlative not in (None, *get_args(Superlative)):
+        raise InputError(f"there is no superlative {query.superlative!r}; choose from {', '.join(get_args(Superlative))}")
     known = {*RELATIONS, *ZONE_RELATIONS, IN_VIEW, DISTANCE, SPEED}
     for clause in clauses_of(query.condition):
         name, objects = clause.relation, clause.objects

@@ -60,7 +60,12 @@ class Results(list[Match]):
         super().__init__(matches)
         self.query, self.spans = query, spans
         self.occurrences = {MATCH: int(spans.is_match.sum()), POSSIBLE: int((~spans.is_match).sum())}
-        self.main_objects = main_objects  # the same for different main objects, which answers "how many"
+        self.main_objects = main_objects  # the same for different main objects
+
+    @property
+    def how_many(self) -> dict[str, int]:
+        """The answer to "how many" or "how many times", by verdict."""
+        return self.occurrences if self.query.every else self.main_objects
 
     @property
     def understood(self) -> str:

@@ -7,8 +7,10 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from viref_jax.index.catalogue import Catalogue
+from viref_jax.relations.zones import metres_from
 from viref_jax.search import intervals
 from viref_jax.search.corpus import Corpus
+from viref_jax.search.plan import Plan
 from viref_jax.search.scoring import NEAR_MISS, Scored
 from viref_jax.tracks import ground
 from viref_jax.tracks.trajectories import SEEN, X
@@ -43,6 +45,18 @@ def _distance(catalogue: Catalogue, tracks: Tracks, spans: intervals.Spans) -> V
     return np.fmin.reduce(distances, axis=1)
 
 
+def _distance_to_place(corpus: Corpus, place: str, tracks: Int[np.ndarray, " row"], spans: intervals.Spans) -> Values:
+    """The least. Objects are placed by the picture, on which the zone was drawn."""
+    trajectories, distances = corpus.catalogue.trajectories, np.full(len(tracks), np.nan)
+    for video in np.unique(trajectories.video[tracks]).tolist():
+        rows, floor = np.flatnonzero(trajectories.video[tracks] == video), corpus.catalogue.ground(video)
+        boxes = np.concatenate(trajectories.at(tracks[rows, None], _times(spans[rows])))
+        own = np.repeat(tracks[rows] - trajectories.tracks_of(video).start, len(_SAMPLES))
+        metres = metres_from(corpus.zones[corpus.names[video]][place], floor, floor.foot_points(boxes.T[:4], own))
+        distances[rows] = np.fmin.reduce(np.where(boxes[:, SEEN] > 0, metres, np.nan).reshape(len(rows), -1), axis=1)
+    return distances
+
+
 def _across(catalogue: Catalogue, tracks: Tracks, spans: intervals.Spans) -> Values:
     trajectories = catalogue.trajectories
     rows = trajectories.at(tracks[:, :1], _times(spans))
@@ -71,10 +85,14 @@ _MEASURES = {
 }
 
 
-def standings(name: str, corpus: Corpus, found: Scored, named: tuple[int, ...], top: int) -> tuple[Scored, list[str]]:
+def standings(name: str, corpus: Corpus, found: Scored, plan: Plan, top: int) -> tuple[Scored, list[str]]:
     """The winner, then the runners-up as near misses, and what was measured of each."""
-    measure, tracks = _MEASURES[name], found.occurrences.tracks[:, named]
-    values = measure.of(corpus.catalogue, tracks, found.occurrences.spans)
+    measure, (tracks, spans, *_) = _MEASURES[name], found.occurrences
+    reference = plan.reference if measure.of is _distance else None
+    if reference and (place := plan.query.objects[reference]).is_place:
+        values = _distance_to_place(corpus, place.noun, tracks[:, 0], spans)
+    else:
+        values = measure.of(corpus.catalogue, tracks[:, [0, reference] if reference else [0]], spans)
     merits, contest = measure.sign * values, np.zeros(len(values), np.int64)
     if measure.of is _start:  # videos can only be put in order if it is known when they began
         videos = corpus.catalogue.trajectories.video[tracks[:, 0]]
