@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
+from tests.language.queries import PLACES, in_any_order
 from viref_jax.errors import InputError
 from viref_jax.language.lexicon import meaning
 from viref_jax.language.query import Clause, Join, Not, Object, Query, Range, clauses_of
 from viref_jax.relations.wordings import parse_query, say, say_clause, say_object
 
-PLACES = ("gate", "loading bay", "yard", "stop line", "A", "exit")
 LINES = Path(__file__).with_name("questions.txt").read_text().splitlines()
 QUESTIONS = [line.split(" => ") for line in LINES if line and not line.startswith("# ")]
 
@@ -21,6 +21,7 @@ def written_object(one):
     text = "@" * one.is_place + one.noun + ("" if one.id is None else f"#{one.id}")
     text += f"*{one.group.low}-{one.group.high}" if one.group else ""
     text += "".join(f"+{look}" for look in one.looks) + "".join(f"!{look}" for look in one.not_looks)
+    text += "".join(f" BUT {written_object(other)}" for other in one.exceptions)
     return "|".join([text, *map(written_object, one.alternatives)])
 
 
@@ -50,7 +51,7 @@ def test_questions_are_read_as_listed():
 def test_readings_are_said_in_sentences_that_read_the_same():
     for text, _ in QUESTIONS:
         query = parse_query(text, PLACES)
-        assert parse_query(say(query), PLACES) == query, text
+        assert in_any_order(parse_query(say(query), PLACES)) == in_any_order(query), text
 
 
 @pytest.mark.parametrize(

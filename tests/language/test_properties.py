@@ -6,13 +6,13 @@ from dataclasses import replace
 
 import pytest
 
+from tests.language.queries import PLACES, in_any_order
 from viref_jax.errors import InputError
 from viref_jax.language import conditions, grammar
 from viref_jax.language.query import Clause, Not, Object, Query, Range, clauses_of
 from viref_jax.relations.table import RELATIONS
 from viref_jax.relations.wordings import parse_query, say
 
-PLACES = ("gate", "loading bay")
 PEOPLE = [
     Object("person"),
     Object("man", ("tall", "in a red jacket")),
@@ -58,7 +58,7 @@ def random_query(seed):
 def test_what_is_said_is_read_back():
     for query in map(random_query, range(200)):
         read = parse_query(say(query))
-        assert (read, read.unchecked, read.corrections) == (query, (), ()), say(query)
+        assert (in_any_order(read), read.unchecked, read.corrections) == (in_any_order(query), (), ()), say(query)
 
 
 @pytest.mark.parametrize("word", ["xyzzy", "furtively", "juggling"])
@@ -78,7 +78,7 @@ def test_a_negated_sentence_gives_the_negated_clause(form):
         rng = random.Random(seed)
         objects = [rng.choice([Object("person"), Object("car")])]
         clause = replace(random_clause(rng, objects), seconds=None)
-        subject, predicate = f"a {objects[0].noun}", say(Query(objects, Not(clause))).partition(" that is not ")[2]
+        subject, predicate = f"a {objects[0].noun}", say(Query(objects, Not(clause))).partition(" is not ")[2]
         assert parse_query(form.format(subject, predicate)) == Query(tuple(objects), Not(clause, "never" in form))
 
 

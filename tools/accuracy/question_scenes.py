@@ -17,9 +17,7 @@ def _still(label: str, x: float, y: float, start: float, end: float) -> Actor:
 
 def _turns(start: float, side: int) -> Actor:
     """At 18 km/h; 1 is to its left."""
-    return car(
-        (start, -15, 4), (start + 2.6, -2, 4), (start + 3.2, 0, 4 + 2 * side), (start + 5.4, 0, 4 + 13 * side)
-    )
+    return car((start, -15, 4), (start + 2.6, -2, 4), (start + 3.2, 0, 4 + 2 * side), (start + 5.4, 0, 4 + 13 * side))
 
 
 _TWICE = [(50, 6), (55, 0.5), (65, 0.5), (70, 6), (76, 6), (81, 0.5), (91, 0.5)]  # seconds, and metres from the middle

@@ -1,14 +1,14 @@
 """What has been read of a predicate, and the condition that it comes to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from viref_jax.language import grammar
-from viref_jax.language.conditions import AT_REST, IN_VIEW, SPEED, join
+from viref_jax.language.conditions import AT_REST, IN_VIEW, SPEED, join, rewrite
 from viref_jax.language.matching import NO_VERB, Matcher, Verb
 from viref_jax.language.parts import Part, Reading, clauses_for, is_mutual, several
 from viref_jax.language.patterns import Pattern
-from viref_jax.language.query import Condition, Range
+from viref_jax.language.query import Clause, Condition, Range
 from viref_jax.language.sentence import Span
 
 # Verbs of motion that say more than that: what a wording does not take of them is unchecked.
@@ -56,9 +56,12 @@ class Draft:
         conditions = [clauses_for(reading, part, self.subjects, [*named, *self.partners]) for part in parts]
         relations = [part.pattern.relation for part in parts]
         is_parking = relations[:1] == ["stopping"] and not AT_REST.isdisjoint(relations[1:2])
-        is_journey = relations[-2:] == ["moving away from", "approaching"]  # "from the gate to the yard"
-        cut = 1 if is_parking else len(parts) - is_journey
-        condition = join("then", [join("while", conditions[:cut]), join("while", conditions[cut:])])
+        if relations[-2:] == ["moving away from", "approaching"]:  # "from the gate to the yard"
+            origin = rewrite(conditions.pop(-2), _as_near)
+            condition = join("then", [origin, join("while", conditions)])
+        else:
+            cut = 1 if is_parking else len(parts)
+            condition = join("then", [join("while", conditions[:cut]), join("while", conditions[cut:])])
         for how, later in (pair for part in parts for pair in part.later):
             condition = join(how, [condition, later])
         return condition
@@ -93,3 +96,7 @@ class Draft:
         for part in parts:
             part.seconds = None if is_momentary(part.pattern.relation) else self.seconds
         return parts
+
+
+def _as_near(clause: Clause) -> Clause:
+    return replace(clause, relation="near") if clause.relation == "moving away from" else clause

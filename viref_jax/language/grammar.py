@@ -11,17 +11,18 @@ OPENERS = terms(
     me us for i i_am we you want need would like to know looking searching can could will is are was were do does did
     has have had there when where at_what_time what_time how_long if whether ever time times moment moments clip clips
     footage video videos instance instances case cases occurrence occurrences scene scenes event events of in_which
+    occasion occasions total
     any_time the_time the_moment the_moments any_footage any_clips all_clips a_clip a_video a_moment a_time check highlight anywhere , :"""
 )
 COUNTING = terms(
     """how_many how_many_times how_often count number_of the_number_of what_is_the_number_of count_of number_of_times
-    the_number_of_times"""
+    the_number_of_times the_number_of_occurrences how_much total_number_of the_total_number_of"""
 )
 # Openers that ask for each occurrence, also where one object has several.
 EVERY_TIME = terms(
     """how_many_times how_often the_number_of_times number_of_times the_times every_time each_time all_the_times
     all_times all_instances all_cases all_moments all_occurrences every_instance every_occurrence each_occurrence
-    every_case every_moment"""
+    every_case every_moment all_occasions every_occasion the_number_of_occurrences"""
 )
 # Questions that a list of events does not answer.
 UNANSWERED = terms("why how how_fast how_far how_close what_colour which_way which_direction in_which_direction")
@@ -30,7 +31,7 @@ INDEFINITE = terms("a an another any some every each all all_the all_of_the any_
 DEFINITE = terms("the this these those that his her its their my our")
 ASKING = terms("which what which_of_the")
 DETERMINERS = INDEFINITE | DEFINITE | ASKING | {"no", "both", "none of the"}
-VAGUE_COUNTS = terms("several many multiple few a_few lots_of a_lot_of numerous")
+VAGUE_COUNTS = terms("several many multiple few a_few lots_of a_lot_of numerous queue_of line_of row_of convoy_of")
 GROUPS = {"group": 3, "cluster": 3, "bunch": 3, "gang": 3, "crowd": 6}  # the fewest members
 # Pronouns that name a new object.
 SOMEONE = table(
@@ -56,11 +57,11 @@ NEGATIONS = table(
     now="""not not_yet neither no_longer instead_of rather_than except except_when except_for excluding other_than
     unless""",
     ever="never at_no_time at_no_point without failing_to fails_to fail_to failed_to",
-    unsure="rarely seldom hardly scarcely avoiding avoids avoid avoided refusing_to refuses_to refused_to unable_to",
+    unsure="rarely seldom hardly scarcely avoiding avoids avoid avoided refusing_to refuses_to refused_to unable_to not_both",
 )
 CONNECTIVES = {
     **table(then="then later afterwards afterward after_that subsequently eventually finally before prior_to"),
-    **table(after="after once having", until="until till up_until"),
+    **table(after="after once having since", until="until till up_until"),
     **dict.fromkeys(terms("while whilst when whenever as where from_where at_the_same_time_as meanwhile"), "while"),
     **dict.fromkeys(terms("and but yet ,"), "also"),
     **dict.fromkeys(terms("or nor"), "or"),
@@ -125,7 +126,17 @@ FUNCTION_WORDS = frozenset(
 ) - {"still"}
 VOCABULARY = frozenset(
     word
-    for phrases in (FUNCTION_WORDS, OPENERS, COUNTING, EVERY_TIME, VAGUE_COUNTS, GROUPS, SUPERLATIVES, TIMES, _IRREGULAR)
+    for phrases in (
+        FUNCTION_WORDS,
+        OPENERS,
+        COUNTING,
+        EVERY_TIME,
+        VAGUE_COUNTS,
+        GROUPS,
+        SUPERLATIVES,
+        TIMES,
+        _IRREGULAR,
+    )
     for phrase in phrases
     for word in phrase.split()
 ).union(lexicon.COLOURS, lexicon.SIZES, lexicon.VISIBLE, ORDINALS, ["other", "couple", "pair", "track"])

@@ -42,12 +42,13 @@ def _nouns(kind: Kind, plain: str, classes: str, same: str = "", narrower: str =
 NOUNS = {
     **_nouns(
         Kind.ACTOR, "person", "person",
-        "person pedestrian someone somebody anyone human individual passerby passer-by walker friend",
+        "person pedestrian ped someone somebody anyone human individual passerby passer-by walker friend",
         """man woman guy lady girl boy male female gentleman child kid toddler baby teenager teen youth adult student
         worker workman officer policeman policewoman cop guard soldier driver passenger customer shopper tourist
         player runner jogger skater skateboarder businessman businesswoman mother father waiter nurse doctor
         visitor intruder suspect stranger thief courier employee commuter bystander onlooker spectator jaywalker
-        loiterer trespasser parent dude lad""",
+        loiterer trespasser parent dude lad subject offender perpetrator attacker victim witness client guest patient
+        cashier clerk staff resident chap bloke fella""",
     ),
     **_nouns(Kind.ACTOR, "cyclist", "person bike", "cyclist bicyclist cycler"),
     **_nouns(Kind.ACTOR, "motorcyclist", "person motorcycle bike", "motorcyclist"),
@@ -58,10 +59,10 @@ NOUNS = {
         rover""",
     ),
     **_nouns(Kind.ACTOR, "van", "car truck vehicle", "van", "minivan ambulance camper tempo traveller"),
-    **_nouns(Kind.ACTOR, "truck", "truck vehicle car", "truck lorry", "pickup tipper dumper tanker mixer flatbed"),
+    **_nouns(Kind.ACTOR, "truck", "truck vehicle car", "truck lorry hgv", "pickup tipper dumper tanker mixer flatbed"),
     **_nouns(Kind.ACTOR, "bus", "bus vehicle", "bus", "minibus coach double-decker double_decker"),
     **_nouns(
-        Kind.ACTOR, "vehicle", "vehicle car truck bus", "vehicle",
+        Kind.ACTOR, "vehicle", "vehicle car truck bus", "vehicle veh",
         """loader tractor excavator digger bagger bulldozer backhoe roller steamroller crane forklift jcb machine atv
         golf_cart""",
     ),
@@ -119,7 +120,7 @@ SPELLINGS = table(
     pickup="pick-up pick_up", motorbike="motor_bike motor-bike", minivan="mini_van mini-van", minibus="mini_bus",
     motorcycle="motor_cycle moto_cycle motor-cycle motorcyle motocycle", ponytail="pony_tail", backpack="back_pack",
     handbag="hand_bag", skateboard="skate_board", roadside="road_side", travelling="traveling", riding="ridding",
-    side_by_side="side-by-side", in_front="infront", nobody="no_one no-one noone",
+    side_by_side="side-by-side", in_front="infront", people="peoples ppl", through="thru", nobody="no_one no-one noone",
 ) | dict.fromkeys(terms("tshirt t_shirt tee_shirt tee-shirt tee"), "t-shirt")  # fmt: skip
 
 COLOURS = terms(

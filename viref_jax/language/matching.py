@@ -116,6 +116,8 @@ class Matcher:
                 if quantity.measure != "metres":
                     break
                 end = quantity.end
+                if may_refer and sentence[end] in ("", *grammar.CONNECTIVES, "for"):  # "with nobody within 5 m"
+                    return True
                 continue
             if sentence[end] in grammar.PRONOUNS and end > start:
                 return may_refer
@@ -135,7 +137,7 @@ class Matcher:
         is_transitive = any(way.has_own_verb and way.tail in (("X",), ("LOAD",)) for way in ways)
         is_passive = self.sentence[position - 1] in grammar.BE and grammar.is_past(word)
         is_intransitive = is_passive or verb in grammar.GO - {"passing", "approaching"}
-        return word in grammar.PREPOSITIONS - _PARTICLES or (is_transitive and not is_intransitive)
+        return word in grammar.PREPOSITIONS - _PARTICLES | {"front", "close"} or (is_transitive and not is_intransitive)
 
     def object_at(self, phrase: NounPhrase, subjects: Sequence[int], partners: Sequence[int]) -> Object:
         known = self.mentions.referents(phrase, subjects, partners) or (

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from viref_jax.language import lexicon
+from viref_jax.language.mentions import is_person
 from viref_jax.language.quantities import NUMBER_WORDS
 from viref_jax.language.query import Object, Range
 from viref_jax.language.sentence import needs_mark
@@ -26,30 +27,30 @@ def object_of(one: Object, states: Sequence[str] = (), article: str = "a", count
         article = article if article not in ("a", "another") else "the" if before else ""
     text = with_article(text) if article == "a" else f"{article} {text}".strip()
     after = [look for look in one.looks if look.startswith(_TIES)]
-    after += [
-        f"without {look[5:]}"
-        if look.startswith("with ")
-        else f"not {look}"
-        if look.startswith(_TIES)
-        else f"that is not {look}"
-        for look in one.not_looks
-    ]
-    others = [
-        object_of(other, states, "" if article == "how many" else "a", 2 if article == "how many" else 1)
-        for other in one.alternatives
-    ]
+    after += map(_denied, one.not_looks)
+    if one.exceptions:
+        after.append(f"other than {' or '.join(map(object_of, one.exceptions))}")
+    is_counted = article == "how many"
+    others = [object_of(other, states, "", 2) if is_counted else object_of(other, states) for other in one.alternatives]
     return " or ".join([f"{text} {' and '.join(after)}".strip(), *others])
+
+
+def relative_pronoun(one: Object) -> str:
+    """With its verb: "who is"."""
+    return "that are" if one.group else "who is" if is_person(one) else "that is"
+
+
+def _denied(look: str) -> str:
+    if look.startswith("with "):
+        return f"without {look.removeprefix('with ')}"
+    return f"not {look}" if look.startswith(_TIES) else f"that is not {look}"
 
 
 def _members(size: Range) -> str:
     low = say_number(int(size.low))
-    return (
-        low
-        if size.low == size.high
-        else f"{low} or more"
-        if size.high == Range().high
-        else f"{low} to {say_number(int(size.high))}"
-    )
+    if size.high == Range().high:
+        return f"{low} or more"
+    return low if size.low == size.high else f"{low} to {say_number(int(size.high))}"
 
 
 def say_number(number: int) -> str:

@@ -10,10 +10,14 @@ from viref_jax.language.sentence import ID_MARKS, Sentence, Span
 from viref_jax.tracks.scene import TrackId, parse_track_id
 
 _OTHER = terms("other different else")
+_EXCEPT = terms("except except_for excluding other_than apart_from rather_than")
+_IS_NOT = terms("not but_not that_is_not which_is_not who_is_not that_are_not which_are_not who_are_not")
+_SIZE_RANKS = terms("largest biggest smallest")
+_PRONOUN_KINDS = {"no": "no", "wh": "which", "any": "any", "every": "any"}  # by how the pronoun begins
 _PAIRS = terms("couple pair")
 _ANY_OBJECT = terms("thing things one ones track tracks")
 # Nouns that end a phrase without naming anything tracked: "the wrong way".
-_ABSTRACT = terms("way ways direction directions side sides lane lanes distance spaces places speed pace end edge")
+_ABSTRACT = terms("way ways direction directions side sides lane lanes distance spaces places speed pace end edge time")
 _KEEPING_TOGETHER = terms("together group gathering gathered gather gathers huddled huddling")
 
 
@@ -60,7 +64,22 @@ def read_noun_phrase(sentence: Sentence, start: int) -> NounPhrase | None:
         if is_named and sentence.is_finite(other.end) and any(map(sentence.noun, range(start))):
             break  # "behind a car or the car is parked"
         add_alternative(sentence, phrase, other)
+    if phrase and not (phrase.pronoun or phrase.is_scenery or phrase.object.is_place):
+        _read_exceptions(sentence, phrase)
     return phrase
+
+
+def _read_exceptions(sentence: Sentence, phrase: NounPhrase) -> None:
+    """Reads "except trucks". After a verb, "but not a truck" denies the verb of the truck, and is left alone."""
+    start, is_subject = sentence.skip(phrase.end, {","}), not any(map(sentence.noun, range(phrase.start)))
+    words, first = sentence.phrase(start, _EXCEPT | _IS_NOT if is_subject else _EXCEPT)
+    other = read_noun_phrase(sentence, first) if words else None
+    if not other or other.pronoun or other.is_scenery or other.is_unknown or other.object.is_place:
+        return
+    if not (other.states or other.unchecked or other.rank is not None or other.count > 1 or other.object.group):
+        exceptions = (replace(other.object, alternatives=()), *other.object.alternatives)
+        phrase.object = replace(phrase.object, exceptions=exceptions)
+        phrase.end = other.end + (start > phrase.end and sentence[other.end] == ",")
 
 
 def add_alternative(sentence: Sentence, phrase: NounPhrase, other: NounPhrase) -> None:
@@ -84,17 +103,16 @@ def _pronoun(sentence: Sentence, start: int) -> NounPhrase | None:
         return NounPhrase(start, start + 1, pronoun=grammar.PRONOUNS[word])
     if word not in grammar.SOMEONE or (word == "what" and _described(sentence, start)):
         return None
-    determiner = (
-        "no"
-        if word.startswith("no")
-        else "which"
-        if word.startswith("wh")
-        else "any"
-        if word.startswith(("any", "every"))
-        else "a"
-    )
+    determiner = next((kind for prefix, kind in _PRONOUN_KINDS.items() if word.startswith(prefix)), "a")
     phrase = NounPhrase(start, sentence.skip(start + 1, {"else"}), Object(grammar.SOMEONE[word]), determiner=determiner)
+    if word.startswith("every") and _asks_if_all(sentence, start):
+        phrase.unchecked.append((start, start + 1))
     return _with_looks(sentence, phrase, may_be_bare=True)
+
+
+def _asks_if_all(sentence: Sentence, start: int) -> bool:
+    """As in "do all cars stop?", which is answered with those that do."""
+    return start == 1 and sentence[0] in grammar.AUXILIARIES
 
 
 def _described(sentence: Sentence, start: int) -> NounPhrase | None:
@@ -103,6 +121,8 @@ def _described(sentence: Sentence, start: int) -> NounPhrase | None:
     if quantities.read_quantity(sentence, start) or not _quantified(sentence, phrase):
         return None
     is_counted = phrase.end > position
+    if determiner.startswith(("all", "every", "each")) and _asks_if_all(sentence, start):
+        phrase.unchecked.append((start, position))
     is_collective = is_counted and sentence[phrase.end - 1].removesuffix("s") in (*grammar.GROUPS, *_PAIRS)
     if is_collective or not _headed(sentence, phrase):
         if not (phrase.object.group or (is_counted and phrase.count > 1 and phrase.determiner)):
@@ -121,7 +141,7 @@ def _quantified(sentence: Sentence, phrase: NounPhrase) -> bool:
     start = position = phrase.end
     if phrase.determiner == "a" and sentence.phrase(start - 1, grammar.VAGUE_COUNTS)[0]:
         start -= 1
-    while looks.is_visible(sentence[position]):  # "a large group"
+    while looks.is_visible(sentence[position]) or sentence[position] in _SIZE_RANKS:  # "a large group"
         position += 1
     word = sentence[position].removesuffix("s")
     is_together = any(sentence[later] in _KEEPING_TOGETHER for later in range(start, len(sentence)))
@@ -139,12 +159,15 @@ def _quantified(sentence: Sentence, phrase: NounPhrase) -> bool:
         phrase.unchecked += [] if is_together else [(start, end)]
     elif (size := quantities.read_count(sentence, start)) and _counts_something(sentence, size[1]):
         members, phrase.end = size
-        is_open = members.high in (members.low, Range().high)
+        if sentence.phrase(phrase.end, grammar.SUPERLATIVES)[0]:  # "the three fastest": the runners-up are listed too
+            phrase.unchecked.append((start, phrase.end))
+            return True
+        is_open = members.high in (members.low, Range().high) and sentence[start] != "exactly"
         phrase.unchecked += [] if is_open or is_together else [(start, phrase.end)]
         phrase.end += sentence.text(phrase.end, phrase.end + 2) == "of the" and 2
     else:
         return True
-    if is_together and members.high > 2 and members.low > 1:
+    if is_together and members.low > 1 and (members.high > 2 or word in ("exactly", *grammar.GROUPS)):
         phrase.object = Object(group=members)
     else:
         phrase.count = int(members.low)
@@ -188,7 +211,9 @@ def _headed(sentence: Sentence, phrase: NounPhrase) -> bool:
     elif noun.kind in (Kind.LOOKS, Kind.SCENERY):
         phrase.is_scenery = True
     phrase.object = replace(phrase.object, noun=name, looks=tuple(adjectives))
-    if found := _id_at(sentence, phrase.end, is_after_noun=not phrase.is_plural and not is_nounless):
+    is_listed = not {"and", "or"}.isdisjoint((sentence[phrase.start - 1], sentence[phrase.end + 1]))  # "cars 3 and 5"
+    if found := _id_at(sentence, phrase.end, is_after_noun=(is_listed or not phrase.is_plural) and not is_nounless):
+        phrase.is_plural = False
         phrase.object, phrase.end = replace(phrase.object, id=found[0]), found[1]
     return True
 
@@ -262,7 +287,9 @@ def _may_open(sentence: Sentence, position: int) -> bool:
     is_state = any(not way.missing for way in wordings.candidates(verb, ""))
     takes_object = any(way.has_own_verb and len(way.tail) == 1 for way in wordings.candidates(verb, "X"))
     is_participle = word.endswith(("ing", "ed")) and (not takes_object or verb in grammar.GO - grammar.PLAIN_GO)
-    is_adjective = any(way.tail == (word,) and not way.missing for way in wordings.candidates("", word))
+    is_adjective = any(way.tail == (word,) and way.missing != "X" for way in wordings.candidates("", word))
+    if grammar.is_past(word) and not verb and not any(map(sentence.noun, range(position))):
+        return sentence[position - 1] not in grammar.SOMEONE  # "abandoned bag"
     return (is_state and is_participle) or is_adjective or word.endswith("ly")
 
 

@@ -18,6 +18,7 @@ from viref_jax.language.parts import Part, Reading, clauses_for
 from viref_jax.language.patterns import Wordings
 from viref_jax.language.predicates import Predicate
 from viref_jax.language.query import Clause, Condition, Join, Not, Object, Query
+from viref_jax.language.rewording import reword
 from viref_jax.language.sentence import Sentence
 
 # A verb after the object of these is said of the subject: "a man carrying a bag walking".
@@ -33,6 +34,7 @@ def parse(sentence: str, wordings: Wordings, places: Sequence[str] = ()) -> Quer
 class _Parser:
     def __init__(self, sentence: Sentence) -> None:
         self.sentence, self.wordings = sentence, sentence.wordings
+        reword(sentence)
         move_fronted_part(sentence)
         self.mentions = Mentions(sentence)
         self.reading = Reading(sentence, self.mentions)
@@ -85,6 +87,9 @@ class _Parser:
             # After "or", the verb and its negation go on: "not turning left or right".
             verb, negation = (self._shared_verb(last), last.negation) if last and link == "or" else (NO_VERB, "")
             negation = "" if sentence.phrase(reading.position, grammar.NEGATIONS)[0] else negation
+            if last and link == "also" and sentence[reading.position] == "not":  # "turning, but not to the left"
+                match = self.matcher.best(reading.position + 1, last.verb, last.subjects, (), False)
+                verb = last.verb if match and match.pattern.verb else verb
             condition, last = self._read_predicate(subjects, partners, verb, negation)
             condition = (
                 fold([states, condition], [""], self.wordings)
@@ -158,7 +163,9 @@ class _Parser:
             if not ways:
                 self.reading.leave(*span)
             elif not (word == "moving" and position - 1 in phrase.states):  # "fast-moving"
-                found.append(clauses_for(self.reading, Part(ways[0], span), numbers, partners))
+                found.append(
+                    clauses_for(self.reading, Part(ways[0], span, is_denied=ways[0].is_denied), numbers, partners)
+                )
         return join("while", found)
 
     def _read_predicate(
@@ -181,7 +188,7 @@ class _Parser:
         is_opened = sentence[start] in {*grammar.RELATIVES, *grammar.AUXILIARIES, "with", "without"}
         opening = start + is_opened + (sentence[start] in grammar.RELATIVES and sentence[start + 1] in grammar.HAVE)
         phrases = self._subject_at(opening, is_first=False)
-        is_attached = sentence[start] in ("with", "without", *grammar.HAVE)
+        is_attached = sentence[opening - 1] in ("with", "without", *grammar.HAVE)
         if phrases and self.matcher.has_gap(phrases[-1].end, is_attached):
             others, states = self._read_subjects(phrases, ())
             inner, last = self._read_predicate(others, subjects)
@@ -202,7 +209,7 @@ class _Parser:
         """For a subject such as "nobody" or "no other car"."""
         self.mentions.denied.update(subjects)
         is_unchecked = condition is None and any(span[0] >= start for span in self.mentions.unchecked)
-        if is_unchecked or not predicate.is_exact:
+        if is_unchecked or not predicate.is_exact or isinstance(condition, Not):
             self.reading.leave(start, self.reading.position)
             self.mentions.forget(max(min(subjects), 1))
             return None

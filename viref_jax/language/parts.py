@@ -55,7 +55,7 @@ def clauses_for(reading: Reading, part: Part, subjects: Sequence[int], known: Se
     if part.is_reference:
         return join("while", part.about)
     if part.is_denied and (pattern.is_implied or not pattern.relation):
-        mentions.forget(max(min(part.others), max(subjects) + 1))
+        mentions.forget(max(min(part.others, default=0), max(subjects) + 1))
         reading.leave(part.words[0], reading.position)
         return None
     if pattern.is_implied:
@@ -70,7 +70,14 @@ def clauses_for(reading: Reading, part: Part, subjects: Sequence[int], known: Se
     def clause(objects: Sequence[int]) -> Clause:
         objects = tuple(reversed(objects) if pattern.is_converse else objects)
         relation = DISTANCE if part.metres and pattern.relation in _APART else pattern.relation
-        return Clause(relation, objects, None if part.is_denied else part.seconds, part.metres, part.speed, reading.sentence.typed(*part.words))
+        return Clause(
+            relation,
+            objects,
+            None if part.is_denied else part.seconds,
+            part.metres,
+            part.speed,
+            reading.sentence.typed(*part.words),
+        )
 
     if is_mutual(mentions, part, subjects, known):
         pairs = list(pairwise(several(mentions, subjects)))
@@ -117,4 +124,5 @@ def several(mentions: Mentions, numbers: Sequence[int]) -> list[int]:
     """A single object becomes two: "cars passing each other"."""
     if len(numbers) > 1 or mentions.objects[numbers[0]].is_place or mentions.objects[numbers[0]].id is not None:
         return list(numbers)
-    return [numbers[0], mentions.add(mentions.objects[numbers[0]])]
+    mentions.copies = [numbers[0], mentions.add(mentions.objects[numbers[0]])]
+    return list(mentions.copies)

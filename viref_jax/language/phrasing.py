@@ -8,10 +8,10 @@ from viref_jax.language.mentions import is_person
 from viref_jax.language.naming import object_of
 from viref_jax.language.patterns import Wordings
 from viref_jax.language.quantities import say_range
-from viref_jax.language.query import Clause, Condition, Object, Query
+from viref_jax.language.query import Clause, Condition, Object, Query, Range
 
 # Relations that say how an object moves, and so can be the verb of what follows: "walking behind a car".
-_GOING = ("walking", "running", "driving")
+GAITS = ("walking", "running", "driving")
 # How these go on after such a verb. Others only lose their "going" or "moving".
 _AFTER_VERB = {
     "approaching": "towards X",
@@ -21,6 +21,10 @@ _AFTER_VERB = {
     "going left": "to the left",
     "going right": "to the right",
 }
+_DIRECTIONS = ("going left", "going right", "going straight", "going towards the camera", "going away from the camera")
+_NOBODY = {"person": "nobody", "object": "nothing"}
+# Denials that a duration can follow, and then times: "outside the yard for a minute".
+_DENIALS = {"inside": "outside", "near": "without"}
 # Pairs of relations that would be read as one if nothing stood between them.
 _FUSED = {
     ("stopping", "behind"), ("standing", "together"), ("waiting", "together"), ("loitering", "together"),
@@ -41,8 +45,13 @@ class Phrasing:
         alike = [n for n in self.mentioned if self.objects[n].noun == one.noun and not self.objects[n].is_place]
         if number not in self.mentioned:
             self.mentioned.append(number)
-            is_another = alike and not one.looks and number not in self.states and not one.group
-            return object_of(one, self.states.pop(number, ()), article or ("another" if is_another else "a"))
+            states = self.states.pop(number, ())
+            is_another = alike and not (one.looks or states or one.group)
+            if article == "no" and not states and one == Object(one.noun) and one.noun in _NOBODY:
+                return _NOBODY[one.noun] + " else" * (bool(alike) and is_person(one))
+            if is_another and article in ("", "no"):
+                article = "no other" if article else "another"
+            return object_of(one, states, article or "a")
         if one.is_place or one.id is not None:
             return object_of(Object(one.noun, id=one.id, is_place=one.is_place))
         if as_pronoun:
@@ -71,8 +80,10 @@ class Phrasing:
         if {"", IN_VIEW} & {first.relation, part.relation} or (first.relation, part.relation) in _FUSED:
             return False
         says = self._says(part)
+        if part.relation in _DIRECTIONS and any(len(clause.objects) > 1 for clause in own):
+            return False  # in "walking round a car to the left", the car might be to the left
         if says.startswith(("going ", "moving ")) or part.relation in _AFTER_VERB:
-            return first.relation in _GOING and not (part.relation in ("approaching", "leaving") and len(clauses) > 1)
+            return first.relation in GAITS and not (part.relation in ("approaching", "leaving") and len(clauses) > 1)
         return len(first.objects) == 1 and not says.split()[0].endswith(("ing", "ed"))
 
     def predicate(self, clauses: Sequence[Clause], is_passive: bool = False, pronoun: int | None = None) -> str:
@@ -89,14 +100,32 @@ class Phrasing:
             text = self.wordings.entries[clause.relation].passive if is_passive else self._says(clause)
             if clause is not own[0]:
                 text = _AFTER_VERB.get(clause.relation, text.removeprefix("going ").removeprefix("moving "))
-            others = [self.mention(n, as_pronoun=n == pronoun) for n in clause.objects if n != subject]
+            numbers = [n for n in clause.objects if n != subject]
+            others = self._mention_both(*numbers) if len(numbers) == 2 else []
+            text = text.removesuffix(" and X") if others else text
+            others = others or [self.mention(n, as_pronoun=n == pronoun) for n in numbers]
             words += [others.pop(0) if word == "X" and others else word for word in text.split()]
             if clause.metres and clause.relation != DISTANCE:
                 words.append(f"at a distance of {say_range('metres', clause.metres)}")
             if clause.speed and clause.relation != SPEED:
                 words.append(f"at a speed of {say_range('speed', clause.speed)}")
-        words += [f"for {say_range('seconds', clause.seconds)}" for clause in own if clause.seconds][:1]
-        return " ".join(words)
+        return " ".join(words) + for_so_long(next((clause.seconds for clause in own if clause.seconds), None))
+
+    def denial(self, clauses: Sequence[Clause]) -> str:
+        """As in "outside the yard", or "" if there is no such word."""
+        word, objects = _DENIALS.get(clauses[0].relation), clauses[0].objects
+        if not word or clauses[1:] or self.objects[objects[1]].is_place != (word == "outside"):
+            return ""
+        return f"{word} {self.mention(objects[1])}"
+
+    def _mention_both(self, first: int, second: int) -> list[str]:
+        """As in "two other people", if both are new and alike."""
+        one, is_new = self.objects[first], {first, second}.isdisjoint([*self.mentioned, *self.states])
+        if not is_new or one != self.objects[second] or one.group or one.alternatives or one.id is not None:
+            return []
+        is_other = any(self.objects[n].noun == one.noun for n in self.mentioned)
+        self.mentioned += [first, second]
+        return [object_of(one, (), "two other" if is_other else "two", 2)]
 
     def _says(self, clause: Clause) -> str:
         if clause.relation == DISTANCE and clause.metres:
@@ -107,6 +136,10 @@ class Phrasing:
         if entry := self.wordings.entries.get(clause.relation):
             return entry.says
         return f"{(clause.words or clause.relation).lower()} {' and '.join('X' * (len(clause.objects) - 1))}"
+
+
+def for_so_long(seconds: Range | None) -> str:
+    return f" for {say_range('seconds', seconds)}" if seconds else ""
 
 
 def _could_mean(noun: str, one: Object) -> bool:

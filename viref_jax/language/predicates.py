@@ -119,6 +119,7 @@ class Predicate(Draft):
         if (
             not (sentence.is_verb(position) or self._may_be_verb(position))
             or quantities.time_end(sentence, position) > position
+            or quantities.read_quantity(sentence, position)  # "exceeding 30 mph"
         ):
             return
         verb = Verb(self._verb_name(position), position, position + 1, grammar.is_past(word))
@@ -126,6 +127,8 @@ class Predicate(Draft):
             match = self.matcher.best(verb.end, verb, self.subjects, self.partners, False)
             if not (match and match.pattern.verb and match.end > without.end):
                 return
+        if self.negation == "now" and not self.is_finite and sentence.is_finite(position) and not verb.may_be_passive:
+            self.negation = "ever"  # "neither stops nor turns"
         self.is_finite = self.is_finite or sentence.is_finite(position)
         self.verb, reading.position = verb, verb.end
 
@@ -153,7 +156,7 @@ class Predicate(Draft):
         if word == "stopped":
             is_event |= (
                 self.reading.is_question
-                or before[1] in ("and", "then", "never", "suddenly")
+                or before[1] in ("and", "then", "never", "neither", "suddenly")
                 or before[0] in grammar.HAVE
             )
         return sentence.verb(position) if is_event and grammar.BE.isdisjoint(before) else word
@@ -194,7 +197,10 @@ class Predicate(Draft):
             and not (match and match.end > rank_end)
             and not self._opens_phrase(rank_end, ranked > position)
         ):
-            reading.position = mentions.rank(ranked, self.subjects, bool(self.negation))
+            # "Who walked farthest?" asks for the length of the way, which no superlative measures.
+            is_of_way = self.verb.name in grammar.GO and sentence[rank_end - 1] in ("farthest", "furthest")
+            is_of_way &= sentence[rank_end] != "from"
+            reading.position = mentions.rank(ranked, self.subjects, bool(self.negation) or is_of_way)
             self._read_reference(sentence[ranked])
         elif (
             sentence[position] in ("to", "from")
@@ -223,7 +229,8 @@ class Predicate(Draft):
         phrase = self.matcher.noun_phrase(position + 1) if sentence[position] in ("with", "without") else None
         if not phrase or phrase.is_scenery or phrase.is_unknown or not (self.parts or self.verb.end):
             return False
-        return not sentence.phrase(phrase.end, grammar.CONNECTIVES)[0] and self.matcher.has_gap(phrase.end, True)
+        is_other = sentence[phrase.end] in {*grammar.CONNECTIVES, *grammar.PRONOUNS, *grammar.RELATIVES}
+        return not is_other and self.matcher.has_gap(phrase.end, True)
 
     def _opens_phrase(self, position: int, has_article: bool) -> bool:
         return has_article and bool(self.reading.sentence.noun(position))
@@ -254,15 +261,22 @@ class Predicate(Draft):
                 reading.leave(start, quantity.end)
             else:
                 self.seconds, self.duration = _narrowed(self.seconds, quantity.range), (start, quantity.end)
+        elif self._lacks_distance() and reading.sentence.phrase(quantity.end, ("away", "away from"))[0] == "away":
+            self.parts[-1].metres, reading.position = quantity.range, quantity.end + 1
         elif (match := self.matcher.best(quantity.end, MEASURING, self.subjects, self.fillers(), False)) and (
             match.slots or match.pattern.missing
         ):
             reading.position = start
             self._take(match, quantity.range)
-        elif self.parts and (self.parts[-1].others or self.parts[-1].pattern.missing) and not self.parts[-1].metres:
-            self.parts[-1].metres = quantity.range  # "following a car at 10 m"
+        elif self._lacks_distance():  # "following a car at 10 m"
+            self.parts[-1].metres = quantity.range
+        elif self.partners:  # "with nobody within 5 m"
+            self.parts.append(Part(Pattern("near", missing="X"), (start, quantity.end), metres=quantity.range))
         else:
             reading.leave(start, quantity.end)
+
+    def _lacks_distance(self) -> bool:
+        return any((part.others or part.pattern.missing) and not part.metres for part in self.parts[-1:])
 
     def _take(self, match: Match, metres: Range | None = None) -> None:
         reading, pattern = self.reading, match.pattern

@@ -27,6 +27,7 @@ _SIZES: list[tuple[Measure, float, str]] = [
     ("seconds", 60, "min mins minute minutes"),
     ("seconds", 3600, "h hr hrs hour hours"),
     ("metres", 1, "m metre metres meter meters"),
+    ("metres", 1000, "km kilometre kilometres kilometer kilometers"),
     ("metres", 0.01, "cm centimetres centimeters"),
     ("metres", 0.3048, "ft foot feet"),
     ("metres", 0.9144, "yd yard yards"),
@@ -43,6 +44,7 @@ _SIZES: list[tuple[Measure, float, str]] = [
         + " ".join(f"{km}_{per}" for km in ("km", "kilometres", "kilometers") for per in _HOURLY),
     ),
     ("speed", 0.44704, "mph miles_per_hour miles_an_hour"),
+    ("speed", 0.51444, "knot knots"),
 ]
 _UNITS = {unit: (measure, size) for measure, size, units in _SIZES for unit in terms(units)}
 _WRITTEN: dict[Measure, tuple[str, ...]] = {
@@ -80,6 +82,10 @@ def read_number(sentence: Sentence, start: int) -> tuple[float, int] | None:
     return (_NUMBERS[word], end) if word else None
 
 
+def is_unit(sentence: Sentence, start: int) -> bool:
+    return bool(sentence.phrase(start, _UNITS)[0])
+
+
 def read_count(sentence: Sentence, start: int) -> tuple[Range, int] | None:
     """Reads "three", "more than 3", "3 or more" and "3 to 5"."""
     bound, position = _bound(sentence, start, _BOUNDS)
@@ -98,6 +104,8 @@ def read_quantity(sentence: Sentence, start: int) -> Quantity | None:
     opening = start if sentence.phrase(start, _BOUNDS)[0] else sentence.skip(start, _LEAD_INS - {"at"})
     if sentence[opening] == "at" and not sentence.phrase(opening, _BOUNDS)[0]:
         opening = sentence.skip(opening, _LEAD_INS)
+    if sentence[opening] == "from" and sentence.phrase(opening + 1, {*_BOUNDS, *_LEAD_INS})[0]:  # "from over 5 m away"
+        opening = sentence.skip(opening + 1, _LEAD_INS - {"at"})
     bound, position = _bound(sentence, opening, _BOUNDS)
     first = _amount(sentence, position)
     if first is None:
@@ -114,7 +122,8 @@ def read_quantity(sentence: Sentence, start: int) -> Quantity | None:
     measure, value = _UNITS[unit][0], _in_si(low, unit)
     after, end = _bound(sentence, end, _BOUNDS_AFTER)
     bound = after or bound or ("least" if measure == "seconds" else "about")
-    if measure == "seconds" and (sentence[opening] in ("within", "from") or sentence[start] in ("at", "by")):
+    is_moment = sentence[opening] in ("within", "from") or (opening > start and sentence[start] in ("at", "by"))
+    if measure == "seconds" and is_moment:
         return None  # a time, not a duration
     about = Range(round(value * (1 - ABOUT), _DIGITS), round(value * (1 + ABOUT), _DIGITS))
     ranges = {"above": Range(value), "least": Range(value), "below": Range(0, value), "most": Range(0, value)}
@@ -186,6 +195,9 @@ def _amount(sentence: Sentence, start: int) -> tuple[float, str, int] | None:
         return None
     if unit and sentence.text(end, end + 3) == "and a half":
         value, end = value + 0.5, end + 3
+    rest = _amount(sentence, end + (sentence[end] == "and")) if unit and number else None  # "1 minute 30 seconds"
+    if rest and rest[1] and _UNITS[rest[1]][0] == _UNITS[unit][0] and _in_si(*rest[:2]) < _UNITS[unit][1]:
+        value, end = value + _in_si(*rest[:2]) / _UNITS[unit][1], rest[2]
     return value, unit, end
 
 

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from viref_jax.tracks.scene import TrackId
 
-MAX_OBJECTS = 4
+MAX_OBJECTS, MAX_CLAUSES = 4, 24
 
 Superlative: TypeAlias = Literal[
     "fastest", "slowest", "first", "last", "nearest", "farthest", "leftmost", "rightmost", "longest", "shortest"
@@ -32,6 +32,7 @@ class Object:
     group: Range | None = None  # the number of members, if it stands for several that keep together
     is_place: bool = False  # a zone or a line
     alternatives: Sequence["Object"] = ()  # it may be any of these instead: "a car or a truck"
+    exceptions: Sequence["Object"] = ()  # it is none of these: "a vehicle other than a truck"
 
 
 @dataclass(frozen=True)

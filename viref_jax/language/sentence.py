@@ -115,6 +115,7 @@ class Sentence:
                 is_marked = before in _PLACE_WORDS
                 # A zone may be called "exit", "crossing" or "left".
                 is_noun = before in grammar.DETERMINERS - {"that"} or not (self.is_verb(start) or name[0] in _SIDES)
+                is_noun |= len(name) > 1 or (before in grammar.PREPOSITIONS and name[0] not in _SIDES)
                 if is_marked or (is_noun and not needs_mark(names[name])):
                     end += self[end] in _PLACE_WORDS
                     self._join(start - is_marked, end, _PLACE + names[name])

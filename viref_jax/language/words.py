@@ -12,26 +12,31 @@ MAX_WORDS = 100
 _TOKEN = re.compile(
     r"""(?P<auxiliary>is|are|was|were|do|does|did|has|have|had|ca|can|wo|could|would|ai)(?:n['\u2019]?t|(?<=can)not)\b
     | (?<=\w)['\u2019](?:s|re|ve|m|d|ll)\b
-    | km/hr?\b | m/s\b
+    | km/hr?\b | m/s\b | \bw/o\b | \bw/ | (?<=[a-z])/(?=[a-z])
     | \d+(?::\d\d)+
+    | \d+,\d\d?(?=\s*(?:m|km|s|h|min|sec|met|hour)[a-z/]*\b)
     | \d*\.\d+ | \d{1,3}(?:,\d{3})+\b
     | \d+(?=(?:m|cm|ft|s|secs?|mins?|h|kmh|kph|mph|km|am|pm)\b)
     | [^\W_]+(?:-[^\W_]+)*
-    | [<>]=? | [&#()] | [,;](?:\s*[,;])*""",
+    | [<>]=? | [&#()\u2264\u2265] | \+
+    | [,;](?:\s*[,;])* | (?<=\w\w\w)[.!?](?=\s+(?-i:[A-Z]))""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SYMBOLS = {
     "&": "and",
-    ";": ",",
+    "+": "plus",
+    "/": "or",
+    "w/": "with",
+    "w/o": "without",
+    "\u2264": "<=",
+    "\u2265": ">=",
     "'re": "are",
     "'ve": "have",
     "'m": "am",
     "'d": "would",
     "'ll": "will",
-    "ca": "can",
-    "wo": "will",
-    "ai": "is",
 }
+_CLIPPED = {"ca": "can", "wo": "will", "ai": "is"}  # before "n't"
 _CONTRACTING = frozenset({"who", "what", "that", "there", "he", "she", "it", "where", "when"})
 
 
@@ -52,11 +57,15 @@ def split(sentence: str) -> tuple[str, list[Word]]:
         if count > MAX_WORDS:
             raise InputError(f"the sentence has more than {MAX_WORDS} words; ask for one thing at a time")
         if auxiliary := (match["auxiliary"] or "").casefold():
-            text = f"{_SYMBOLS.get(auxiliary, auxiliary)} not"
+            text = f"{_CLIPPED.get(auxiliary, auxiliary)} not"
         elif text == "'s" and words and words[-1].text in _CONTRACTING:
             text = "is"
-        elif text[0] in ",;&'":
-            text = _SYMBOLS.get(text, text if text[0] == "'" else ",")
+        elif re.fullmatch(r"\d+,\d\d?", text):
+            text = text.replace(",", ".")
+        elif text in _SYMBOLS:
+            text = _SYMBOLS[text]
+        elif text[0] in ",;.!?" and not text[-1].isdecimal():
+            text = ","
         elif words and f"{words[-1].text} {text}" in lexicon.SPELLINGS:
             text, start = f"{words[-1].text} {text}", words.pop().start
         words += [Word(part, start, match.end()) for part in _respelt(text).split()]

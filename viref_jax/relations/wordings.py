@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 
 from viref_jax.language import naming, parser, realiser
-from viref_jax.language.conditions import IN_VIEW
+from viref_jax.language.conditions import DISTANCE, IN_VIEW
 from viref_jax.language.patterns import Wording, Wordings
 from viref_jax.language.query import Clause, Object, Query
 from viref_jax.relations.table import RELATIONS
@@ -23,7 +23,7 @@ def _wordings() -> Wordings:
     return Wordings(
         {IN_VIEW: _IN_VIEW} | {name: one.wording for name, one in relations.items() if one.wording},
         momentary={name for name, one in relations.items() if one.momentary},
-        symmetric={name for name, one in RELATIONS.items() if one.symmetric and one.arity == 2},
+        symmetric={DISTANCE} | {name for name, one in RELATIONS.items() if one.symmetric and one.arity == 2},
     )
 
 

@@ -137,7 +137,9 @@ _INSIDE = ZoneRelation(
     "Its feet or wheels are in the zone, or on the line.",
     lambda visit: visit.inside,
     wording=Wording(
-        "inside X", "(in|inside|inside of|within|on) PLACE", denied_by="outside [of] PLACE; STAY (out of|off) PLACE"
+        "inside X",
+        "(in|inside|inside of|within|on) PLACE; (visiting|occupying) PLACE",
+        denied_by="outside [of] PLACE; STAY (out of|off) PLACE",
     ),
 )
 _ENTERING = ZoneRelation(

@@ -170,17 +170,24 @@ class Matcher:
             is_momentary=found.is_momentary | is_momentary,
         )
 
-    def _negation(self, negation: Not, given: Occurrences) -> Occurrences:
-        """The time for which the objects are seen well enough to tell, less all events, doubtful ones included."""
+    def _negation(self, negation: Not, given: Occurrences, period: intervals.Spans = _ALWAYS) -> Occurrences:
+        """The time for which the objects are seen well enough to tell, less all events, doubtful ones included.
+
+        `period` is what "never" covers, for all of the given rows or for each.
+        """
         query, clauses = self.plan.query, list(clauses_of(negation))
         named = [position for position in self.plan.named if position in objects_of(negation)]
+        origins, period = given.origin, np.broadcast_to(period, given.spans.shape)
+        given = given._replace(origin=np.arange(len(origins)))
         given = self.in_view(named or [0], given)
         moved = {clause.objects[0] for clause in clauses if traits_of(clause, query).needs_motion}
         for position in sorted(moved.intersection(self.plan.named)):
             given = self.match(Clause(MEASURED, (position,)), given)
 
-        ever = negation.ever or all(traits_of(clause, query).is_momentary or clause.seconds for clause in clauses)
-        asked = _reopened(given) if ever else given._replace(origin=np.arange(len(given.tracks)))
+        ever = self._is_never(negation)
+        asked = _reopened(given)._replace(spans=period[given.origin] if ever else given.spans)
+        asked = asked if ever else asked._replace(is_momentary=given.is_momentary)
+        given = given._replace(origin=origins[given.origin])
         counter = replace(self, least=0, with_stand_ins=False, is_timed=True).match(negation.part, asked)
         if ever:
             found = given.take(~np.isin(asked.origin, counter.origin))
@@ -205,12 +212,30 @@ class Matcher:
                     is_hidden |= self.evidence.unknowns.touch(rows.tracks[:, position], rows.spans, at_zone)
         return is_hidden
 
+    def _is_never(self, part: Condition) -> bool:
+        """Denying a momentary event or a duration for a moment would say nothing, so it is denied for all time."""
+        if not isinstance(part, Not):
+            return False
+        clauses = affirmed(part.part)
+        return part.ever or any(traits_of(one, self.plan.query).is_momentary or one.seconds for one in clauses)
+
     def _in_sequence(self, join: Join, given: Occurrences) -> Occurrences:
         """For "and", "then" and "until", whose parts hold at times of their own. The span covers them all."""
         parts = sorted(join.parts, key=lambda part: join.how == "and" and isinstance(part, Not))
+        if join.how != "and" and self._is_never(parts[0]) and parts[1:]:  # it needs the time of what comes after it
+            parts[:2] = parts[1::-1]
         found = self.match(parts[0], _reopened(given))
         last = found.spans
         for part in parts[1:]:
+            if isinstance(part, Not) and self._is_never(part):
+                period = np.repeat(_ALWAYS, len(last), axis=0)
+                if join.how != "and":
+                    is_before = part is join.parts[0]
+                    period[:, int(is_before)] = last[:, int(not is_before)]
+                denied = self._negation(part, _reopened(found), period)
+                earlier, last = found.take(denied.origin), last[denied.origin]
+                found = denied._replace(spans=earlier.spans, origin=earlier.origin)
+                continue
             following = self.match(part, _reopened(found))
             before, after = last[following.origin], following.spans
             kept = np.flatnonzero(_is_in_order(join.how, before, after))
@@ -220,8 +245,6 @@ class Matcher:
             following, earlier = following.take(kept), found.take(following.origin[kept])
             last = following.spans
             spans = np.c_[np.minimum(earlier.spans[:, 0], last[:, 0]), np.maximum(earlier.spans[:, 1], last[:, 1])]
-            if join.how == "and" and isinstance(part, Not) and part.ever:
-                spans = earlier.spans
             found = following._replace(spans=spans, origin=earlier.origin)
         outer = given.take(found.origin)
         found = found._replace(is_momentary=np.ones(len(outer.origin), bool), origin=outer.origin)

@@ -10,11 +10,13 @@ from viref_jax.index.catalogue import Catalogue
 from viref_jax.language import lexicon
 from viref_jax.language.query import Object, Query
 from viref_jax.relations.events import HOLDS
+from viref_jax.relations.wordings import say_object
 from viref_jax.search.looks import Judgement, judge
 from viref_jax.search.results import GIVEN, Check
 from viref_jax.tracks.classes import CLASSES
 
 _UNKNOWN = CLASSES.index("unknown")
+_VAGUE = [_UNKNOWN, CLASSES.index("vehicle")]
 _SEEN_CLASS = 0.9  # confidence in a class that was seen in the pixels, and not given by the track file
 _OTHER_CLASS = 0.02
 _UNSURE_COST = 0.7  # nats for a class that cannot be confirmed
@@ -51,7 +53,8 @@ class Fit(NamedTuple):
 def fit_objects(query: Query, catalogue: Catalogue) -> list[Fit]:
     """One for each of the query's objects. Their looks are judged together, since loading the network is the cost."""
     alternatives = [(one, *one.alternatives) for one in query.objects]
-    asked = list(dict.fromkeys((one.noun, look) for some in alternatives for one in some for look in _looks_of(one)))
+    every = [each for some in alternatives for one in some for each in (one, *one.exceptions)]
+    asked = list(dict.fromkeys((one.noun, look) for one in every for look in _looks_of(one)))
     judged = dict(zip(asked, judge(asked, catalogue), strict=True))
     return [_best([_fit(one, catalogue, judged) for one in some]) for some in alternatives]
 
@@ -95,9 +98,18 @@ def _fit(one: Object, catalogue: Catalogue, judged: Mapping[tuple[str, str], Jud
     if one.id is not None:
         has_id = np.array([str(id_).casefold() == str(one.id).casefold() for id_ in catalogue.trajectories.ids], bool)
         parts.append(_Part(f"id {one.id}", has_id * 1.0, lambda track: f"{GIVEN} {one.id}"))
+    parts += [_exception(other, _fit(other, catalogue, judged)) for other in one.exceptions]
     table = np.array([part.probability for part in parts], np.float32).reshape(len(parts), count)
     weakest = np.fmin.reduce(table, axis=0, initial=np.nan)
     return Fit(weakest, np.isnan(table.sum(axis=0)), scores, has_id, has_class, np.zeros(count, np.int64), [parts])
+
+
+def _exception(other: Object, fit: Fit) -> _Part:
+    probability = np.where(
+        fit.is_possible, np.where(fit.is_unchecked, np.nan, 1 - np.nan_to_num(fit.weakest, nan=1)), 1
+    )
+    words = f"not {say_object(other)}"
+    return _Part(words, probability, lambda track: "; ".join(map(str, fit.checks(track))))
 
 
 def _either(
@@ -119,4 +131,9 @@ def _class_part(one: Object, catalogue: Catalogue) -> list[_Part]:
             return "the track has no class; give --label, --classes or --video"
         return f"{'looks like' if is_seen[track] else GIVEN} {CLASSES[labels[track]]}"
 
-    return [_Part(one.noun, low + (high - low) * by_class[labels], explain)]
+    fits, videos = by_class[labels], catalogue.trajectories.video
+    if not meaning.says_more and one.noun != "vehicle":
+        # Some trackers call a truck a car. In a video where others are tracked as trucks, a car is none.
+        is_told_apart = np.isin(videos, videos[fits == 1]) & ~np.isin(labels, _VAGUE)
+        fits = np.where(np.isnan(fits) & is_told_apart, 0, fits)
+    return [_Part(one.noun, low + (high - low) * fits, explain)]

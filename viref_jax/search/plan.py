@@ -6,8 +6,28 @@ from functools import cached_property
 from typing import NamedTuple, Self, get_args
 
 from viref_jax.errors import InputError, some_of
-from viref_jax.language.conditions import DISTANCE, IN_VIEW, SPEED, affirmed, is_about_times, objects_of, reference_of, simultaneous
-from viref_jax.language.query import MAX_OBJECTS, Clause, Condition, Join, Not, Query, Range, Superlative, clauses_of
+from viref_jax.language.conditions import (
+    DISTANCE,
+    IN_VIEW,
+    SPEED,
+    affirmed,
+    is_about_times,
+    objects_of,
+    reference_of,
+    simultaneous,
+)
+from viref_jax.language.query import (
+    MAX_CLAUSES,
+    MAX_OBJECTS,
+    Clause,
+    Condition,
+    Join,
+    Not,
+    Query,
+    Range,
+    Superlative,
+    clauses_of,
+)
 from viref_jax.relations.table import RELATIONS
 from viref_jax.relations.wordings import say_clause
 from viref_jax.relations.zones import ZONE_RELATIONS
@@ -186,12 +206,16 @@ def _hint_for(part: Clause | Not, query: Query, words: str) -> Hint:
 
 
 def _validate(query: Query) -> None:
-    """A parsed query always passes; one that a program built may not."""
+    """A parsed query can only have too many clauses; one that a program built may have any fault."""
     count = sum(not one.is_place for one in query.objects)
     if not 1 <= count <= MAX_OBJECTS or query.objects[0].is_place:
         raise InputError(f"a query names from 1 to {MAX_OBJECTS} objects, and the first of them is no place")
+    if sum(1 for _ in clauses_of(query.condition)) > MAX_CLAUSES:
+        raise InputError(f"the question has more than {MAX_CLAUSES} clauses; ask for one thing at a time")
     if query.superlative not in (None, *get_args(Superlative)):
-        raise InputError(f"there is no superlative {query.superlative!r}; choose from {', '.join(get_args(Superlative))}")
+        raise InputError(
+            f"there is no superlative {query.superlative!r}; choose from {', '.join(get_args(Superlative))}"
+        )
     known = {*RELATIONS, *ZONE_RELATIONS, IN_VIEW, DISTANCE, SPEED}
     for clause in clauses_of(query.condition):
         name, objects = clause.relation, clause.objects

@@ -232,7 +232,7 @@ def leaving(it: Motion) -> Evidence:
 @relation("alone", ANY, measured="{0} m or more from the next", needs_motion=False, at_rest=True, shortest=2.0)
 @worded(
     "alone",
-    "[all] alone; left (alone|unattended); lone; solitary; solo; isolated; unaccompanied; unattended;"
+    "[all] alone; left alone; lone; solitary; solo; isolated; unaccompanied;"
     "by (himself|herself|itself|themselves|themself); on (his|her|its|their) own",
     adjective="lone",
 )

@@ -14,9 +14,10 @@ _PLACE = {"needs_motion": False, "at_rest": True}
 @relation("near", ANY, ANY, measured=APART, opposite="far from", symmetric=True, shortest=0.4, **_PLACE)
 @worded(
     "near X",
-    "(near|nearby|close by) [[to] (X|PLACE)]; close to (X|PLACE); close together; (by|at|around|beside|next to) PLACE;"
+    "(coming|getting) (near|close to) (X|PLACE);"
+    "(near|nearby|close by) [[to] (X|PLACE)]; close to (X|PLACE); close together [with X]; (by|at|around|beside|next to) PLACE;"
     "(by|at|around|with) X; STAY (by|at|around) (X|PLACE); in a [close] proximity (to|of) (X|PLACE);"
-    "in the vicinity of (X|PLACE); not far from (X|PLACE); STAY close; measuring (of|from|to|away from) (X|PLACE);"
+    "in the vicinity of (X|PLACE); not far from (X|PLACE); STAY close [to X]; measuring (of|from|to|away from) (X|PLACE);"
     "measuring (apart|away) [from X]; around [X]",
     implied_by="(talking|speaking|chatting|conversing|arguing|interacting|playing) [(to|with) X];"
     "(carrying|holding|pushing|pulling|dragging|towing) X; (getting|climbing) (on|onto|off) BIKE;"
@@ -24,7 +25,7 @@ _PLACE = {"needs_motion": False, "at_rest": True}
     "(crashing|bumping|colliding|smashing) [(into|with) X];"
     "(crushing|ramming|hitting|touching|striking|attacking|punching|kicking|loading|unloading) X;"
     "leaning (on|against|into) X; breaking into X",
-    denied_by="without X",
+    denied_by="without X; [left] (unattended|unguarded) [by PERSON]",
 )
 def near(pair: Pair) -> Evidence:
     """Within 5.5 m between people, 8 m between a person and a vehicle, or 10 m between vehicles."""
@@ -49,7 +50,7 @@ def next_to(pair: Pair) -> Evidence:
 @relation("far from", ANY, ANY, measured=APART, opposite="near", symmetric=True, stored=False, **_PLACE)
 @worded(
     "far from X",
-    "far [away|apart] [from (X|PLACE)]; (away|distant) from X; STAY (away|apart) from X;"
+    "far [away|apart] [from (X|PLACE)]; (away|distant) from X; STAY (away|apart) from (X|PLACE);"
     "(further|farther) [away] from X; a long way [away] from X; nowhere near X; at a distance from X",
 )
 def far_from(pair: Pair) -> Evidence:

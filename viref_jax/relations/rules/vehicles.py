@@ -32,6 +32,7 @@ _CHANGE = {"momentary": True, "shortest": 0.6}
 @relation("stopping for", MOVERS, MOVERS, **_CHANGE)
 @worded(
     "stopping for X",
+    "(stopping|waiting) for X to (passing|crossing|going) [by|past];"
     "(stopping|halting|pausing|braking) for X; (yielding|giving way) [to X];"
     "(stopping|waiting) to letting X (passing|crossing|going) [by|past]; letting X (passing|crossing|going) [by|past]",
 )
