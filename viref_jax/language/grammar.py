@@ -7,12 +7,12 @@ from viref_jax.language.lexicon import table, terms
 
 # Words before the subject that only ask.
 OPENERS = terms(
-    """please show find list get give search look locate tell display identify spot detect fetch return see let_me
-    me us for i i_am we you want need would like to know looking searching can could will is are was were do does did
-    has have had there when where at_what_time what_time how_long if whether ever time times moment moments clip clips
-    footage video videos instance instances case cases occurrence occurrences scene scenes event events of in_which
-    occasion occasions total
-    any_time the_time the_moment the_moments any_footage any_clips all_clips a_clip a_video a_moment a_time check highlight anywhere , :"""
+    """please show find list get give search look locate tell display identify spot detect fetch return see let_me me us
+    for i i_am we you want need would like to know looking searching can could will is are was were do does did has have
+    had there when where at_what_time what_time how_long if whether ever time times moment moments clip clips footage
+    video videos instance instances case cases occurrence occurrences scene scenes event events of in_which occasion
+    occasions total any_time the_time the_moment the_moments any_footage any_clips all_clips a_clip a_video a_moment
+    a_time check highlight anywhere , :"""
 )
 COUNTING = terms(
     """how_many how_many_times how_often count number_of the_number_of what_is_the_number_of count_of number_of_times
@@ -57,7 +57,8 @@ NEGATIONS = table(
     now="""not not_yet neither no_longer instead_of rather_than except except_when except_for excluding other_than
     unless""",
     ever="never at_no_time at_no_point without failing_to fails_to fail_to failed_to",
-    unsure="rarely seldom hardly scarcely avoiding avoids avoid avoided refusing_to refuses_to refused_to unable_to not_both",
+    unsure="""rarely seldom hardly scarcely avoiding avoids avoid avoided refusing_to refuses_to refused_to unable_to
+    not_both""",
 )
 CONNECTIVES = {
     **table(then="then later afterwards afterward after_that subsequently eventually finally before prior_to"),

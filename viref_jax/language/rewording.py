@@ -38,6 +38,7 @@ _CLASSES: dict[str, Callable[[Sentence, int], object]] = {
 
 _EMPTY = "(?:completely|totally)? (?:empty|clear|unoccupied|vacant|deserted|free)"
 _AT_PLACE = "(the? PLACE)"
+_FRONTED = "(?:before|after|when|while|once|as) (?:(?!,)ANY)*?"
 _NEW_SUBJECT = "(?:DET (?:LOOK|VERB)*)? NOUN"
 
 _RULES = {
@@ -88,6 +89,8 @@ _RULES = {
     "(?:,|and|but)+ (it|he|she)? had (?:previously|already|first|earlier)": "after 1",
     "(VERB ANY*) (?:,|and|but)+ (ANY* VERB ANY*) (?:earlier|previously|beforehand|before that?)$": "1 after 2",
     "(?!turn|turns|turned|turning|go|goes|going|went)(VERB) right (?=after|before)": "1 shortly",
+    "(GO) (?:on|onwards) again?(?=$|,|and|then|without|after)": "1",
+    "(never|nobody|no NOUN) ever? (?:comes|came|gets|got) (near|close)": "1 is ever 2",
     "at first": "",
     "^(who|what|which LOOK* NOUN) BE the (first|last) one? to (ANY+)": "1 3 2",
     "(without VERB) first|(without) first": "1 2",
@@ -97,9 +100,9 @@ _RULES = {
     "except for? (?:the (VERB|LOOK) ones|those (?:(?:that|who|which) BE)? (VERB|PREP))": "that are not 1 2",
     # Another order of words
     "(PREP DET LOOK* NOUN) ((?:he|she) FINITE)$": "1 that 2",
-    "(with ANY* NOUN) (?:on|to|at) (?:its|his|her|their) (left|right) side?": "1 to the 2 of them",
-    f"^((?:before|after|when|while|once|as) (?:(?!,)ANY)*? VERB (?:(?!,)ANY)*? (?!PREP|,|DET)ANY) ({_NEW_SUBJECT} FINITE)": "1 , 2",
-    f"^((?:before|after|when|while|once|as) (?:(?!,)ANY)+? VERB) ({_NEW_SUBJECT} FINITE)": "1 , 2",
+    "(with DET? (?:LOOK|VERB)* NOUN) (?:on|to|at) (?:its|his|her|their) (left|right) side?": "1 to the 2 of them",
+    f"^({_FRONTED} VERB (?:(?!,)ANY)*? (?!PREP|,|DET)ANY) ({_NEW_SUBJECT} FINITE)": "1 , 2",
+    f"^({_FRONTED} VERB) ({_NEW_SUBJECT} FINITE)": "1 , 2",
     f"^(PREP (?:PREP|DET|LOOK|front|to|parked)* (?:NOUN|PLACE)) ,? there? (FINITE) ({_NEW_SUBJECT})$": "3 2 1",
     f"^(PREP (?:PREP|DET|LOOK|front|to|parked)* (?:NOUN|PLACE)) ({_NEW_SUBJECT}|there|who|how)": "1 , 2",
 }

@@ -36,7 +36,7 @@ def _closes_in(pair: Pair, sign: int) -> Evidence:
     "approaching X",
     "(approaching|nearing) [X|PLACE]; GO [straight] (towards|to|up to|over to|closer to|nearer to) (X|PLACE);"
     "(heading|making) for (X|PLACE); closing in [on X]; catching up [(with|to) X]; gaining on X;"
-    "drawing (near|close to) (X|PLACE); towards (X|PLACE)",
+    "(coming|getting|drawing) (near|close to) (X|PLACE); towards (X|PLACE)",
     implied_by="(returning|going back|coming back|walking back) to (X|PLACE); reaching (X|PLACE)",
     passive="approached by X",
 )

@@ -30,7 +30,7 @@ _SLOW, _FAST = np.array([_PACES.get(label, (4.0, 10.0)) for label in CLASSES], n
     "moving",
     "(moving|going|travelling|heading|coming|proceeding|advancing|continuing|rolling|passing)"
     " [along|by|past|around|about|through];"
-    "GO (along|by|past|around|about|on|onwards); in motion; on the move",
+    "GO (along|by|past|around|about); in motion; on the move",
     implied_by="crossing; (reversing|backing) [up|out|in]; (slowing|braking) [down]; (accelerating|decelerating);"
     "speeding up; skating; skateboarding; flying; sailing; GO (forward|forwards|backward|backwards)",
     adjective="moving",

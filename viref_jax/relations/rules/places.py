@@ -14,10 +14,11 @@ _PLACE = {"needs_motion": False, "at_rest": True}
 @relation("near", ANY, ANY, measured=APART, opposite="far from", symmetric=True, shortest=0.4, **_PLACE)
 @worded(
     "near X",
-    "(coming|getting) (near|close to) (X|PLACE);"
-    "(near|nearby|close by) [[to] (X|PLACE)]; close to (X|PLACE); close together [with X]; (by|at|around|beside|next to) PLACE;"
+    "(near|nearby|close by) [[to] (X|PLACE)]; close to (X|PLACE); close together [with X];"
+    "(by|at|around|beside|next to) PLACE;"
     "(by|at|around|with) X; STAY (by|at|around) (X|PLACE); in a [close] proximity (to|of) (X|PLACE);"
-    "in the vicinity of (X|PLACE); not far from (X|PLACE); STAY close [to X]; measuring (of|from|to|away from) (X|PLACE);"
+    "in the vicinity of (X|PLACE); not far from (X|PLACE); STAY close [to X];"
+    "measuring (of|from|to|away from) (X|PLACE);"
     "measuring (apart|away) [from X]; around [X]",
     implied_by="(talking|speaking|chatting|conversing|arguing|interacting|playing) [(to|with) X];"
     "(carrying|holding|pushing|pulling|dragging|towing) X; (getting|climbing) (on|onto|off) BIKE;"
