@@ -15,7 +15,7 @@ OPENERS = terms(
     a_time check highlight anywhere , :"""
 )
 COUNTING = terms(
-    """how_many how_many_times how_often count number_of the_number_of what_is_the_number_of count_of number_of_times
+    """how_many how_many_times how_often count number_of the_number_of what_is_the_number_of count_of the_count_of a_count_of number_of_times
     the_number_of_times the_number_of_occurrences how_much total_number_of the_total_number_of"""
 )
 # Openers that ask for each occurrence, also where one object has several.
@@ -32,7 +32,7 @@ DEFINITE = terms("the this these those that his her its their my our")
 ASKING = terms("which what which_of_the")
 DETERMINERS = INDEFINITE | DEFINITE | ASKING | {"no", "both", "none of the"}
 VAGUE_COUNTS = terms("several many multiple few a_few lots_of a_lot_of numerous queue_of line_of row_of convoy_of")
-GROUPS = {"group": 3, "cluster": 3, "bunch": 3, "gang": 3, "crowd": 6}  # the fewest members
+GROUPS = {"group": 3, "cluster": 3, "bunch": 3, "gang": 3, "party": 3, "team": 3, "crowd": 6}  # the fewest members
 # Pronouns that name a new object.
 SOMEONE = table(
     person="who whom whoever someone somebody anyone anybody everyone everybody nobody",
@@ -51,7 +51,7 @@ AUXILIARIES = BE | DO | HAVE
 FILLERS = terms(
     """also just very really actually currently still ever either both all each please there here now already seen
     shown visibly clearly quite somewhere anywhere else at_all at_any_time at_any_point at_some_point directly
-    simultaneously at_the_same_time at_once too"""
+    simultaneously at_the_same_time at_once too observed detected recorded captured filmed clocked"""
 )
 NEGATIONS = table(
     now="""not not_yet neither no_longer instead_of rather_than except except_when except_for excluding other_than

@@ -48,7 +48,7 @@ NOUNS = {
         player runner jogger skater skateboarder businessman businesswoman mother father waiter nurse doctor
         visitor intruder suspect stranger thief courier employee commuter bystander onlooker spectator jaywalker
         loiterer trespasser parent dude lad subject offender perpetrator attacker victim witness client guest patient
-        cashier clerk staff resident chap bloke fella""",
+        occupant cashier clerk staff resident chap bloke fella""",
     ),
     **_nouns(Kind.ACTOR, "cyclist", "person bike", "cyclist bicyclist cycler"),
     **_nouns(Kind.ACTOR, "motorcyclist", "person motorcycle bike", "motorcyclist"),

@@ -156,7 +156,7 @@ class Predicate(Draft):
         if word == "stopped":
             is_event |= (
                 self.reading.is_question
-                or before[1] in ("and", "then", "never", "neither", "suddenly")
+                or before[1] in ("and", "then", "never", "neither", "without", "suddenly")
                 or before[0] in grammar.HAVE
             )
         return sentence.verb(position) if is_event and grammar.BE.isdisjoint(before) else word

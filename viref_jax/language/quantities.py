@@ -53,10 +53,10 @@ _WRITTEN: dict[Measure, tuple[str, ...]] = {
     "speed": ("km/h", "mph", "m/s"),
 }
 _BOUNDS = table(
-    above="""more_than over above longer_than faster_than further_than farther_than greater_than exceeding beyond
+    above="""more_than over above longer_than faster_than quicker_than higher_than further_than farther_than greater_than exceeding beyond
     in_excess_of upwards_of >""",
     least="at_least no_less_than not_less_than no_closer_than no_slower_than no_fewer_than a_minimum_of >=",
-    below="less_than under below shorter_than slower_than closer_than nearer_than fewer_than <",
+    below="lower_than less_than under below shorter_than slower_than closer_than nearer_than fewer_than <",
     most="""within at_most up_to no_more_than not_more_than no_longer_than no_faster_than no_further_than
     no_farther_than a_maximum_of <=""",
     about="about around roughly approximately nearly almost exactly",

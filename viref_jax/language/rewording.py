@@ -57,6 +57,12 @@ _RULES = {
     "(NOUN) plus (DET|NOUN|GARMENT)": "1 with 2",
     "(NUMBER ANY) or (hour|h|hr|second|sec)": "1 per 2",
     "a? quarter of an hour": "15 minutes",
+    "(NOUN) (?:no|nr|num) ,? (NUMBER)": "1 2",
+    "(^|DET|of|many|count|find|show) (left|right) turning (LOOK* NOUN)": "1 3 turning 2",
+    "(?:had|has|have|with|at|reached|reaches) the (?:highest|top|greatest|fastest) speed": "fastest",
+    "(?:had|has|have|with|at) the (?:lowest|least|slowest) speed": "slowest",
+    "trio|threesome": "group of three",
+    "(?:has|have|is) got (DET)": "has 1",
     "dwell time of?": "staying",
     "(NOUN) what (FINITE)": "1 that 2",
     "(VERB|PREP) another(?=$|,|PREP|and|then|while)": "1 another one",
@@ -89,16 +95,25 @@ _RULES = {
     "(?:,|and|but)+ (it|he|she)? had (?:previously|already|first|earlier)": "after 1",
     "(VERB ANY*) (?:,|and|but)+ (ANY* VERB ANY*) (?:earlier|previously|beforehand|before that?)$": "1 after 2",
     "(?!turn|turns|turned|turning|go|goes|going|went)(VERB) right (?=after|before)": "1 shortly",
-    "(GO) (?:on|onwards) again?(?=$|,|and|then|without|after)": "1",
+    "(?!get|gets|got|getting)(GO) (?:on|onwards) again?(?=$|,|and|then|without|after)": "1",
     "(never|nobody|no NOUN) ever? (?:comes|came|gets|got) (near|close)": "1 is ever 2",
+    f"^({_NEW_SUBJECT}) (,? and? then|,? and later) ({_NEW_SUBJECT})$": "1 in view 2 3 in view",
     "at first": "",
     "^(who|what|which LOOK* NOUN) BE the (first|last) one? to (ANY+)": "1 3 2",
-    "(without VERB) first|(without) first": "1 2",
+    "without (?:first|having|previously|ever)+": "without",
+    "(without VERB ANY*) (?:first|beforehand|before|earlier)$": "1",
+    "(VERB ANY*?) , (VERB ANY*?) ,? and then? (VERB ANY*) again": "1 then 2 then 3",
     "((?:and|then) it? (?:GO|starts|started|starting) (?:moving|on|off|away)?) again": "1",
     # Exceptions
     "((?:all|every|any|everyone|everybody|anyone|anybody|anything|everything) NOUN?) but (DET|NOUN)": "1 except 2",
-    "except for? (?:the (VERB|LOOK) ones|those (?:(?:that|who|which) BE)? (VERB|PREP))": "that are not 1 2",
+    "(?:except for?|apart from|other than|excluding) (?:the (VERB|LOOK) (?:one|ones)|(?:those|the ones) (?:(?:that|who|which) BE)? (VERB|PREP))": "that are not 1 2",
     # Another order of words
+    "^(?:of|among|out of) all? the? (LOOK* VERB? NOUN) ,? (?:who|which one?|what)": "which 1",
+    "(VERB) neither (?!DET|NOUN)": "never 1",
+    "(?:on|in) (?:its|his|her|their) (?:tail|heels|wake|footsteps)": "following them",
+    "(?:GO)? (?:on|in) (DET? LOOK* NOUN NUMBER?) 's (?:tail|heels|wake|footsteps)": "following 1",
+    "in (?:its|his|her|their) (?:vicinity|proximity)": "near them",
+    "(?:has|with) (DET LOOK* NOUN) on one side and (DET LOOK* NOUN) on the other side?": "between 1 and 2",
     "(PREP DET LOOK* NOUN) ((?:he|she) FINITE)$": "1 that 2",
     "(with DET? (?:LOOK|VERB)* NOUN) (?:on|to|at) (?:its|his|her|their) (left|right) side?": "1 to the 2 of them",
     f"^({_FRONTED} VERB (?:(?!,)ANY)*? (?!PREP|,|DET)ANY) ({_NEW_SUBJECT} FINITE)": "1 , 2",
@@ -131,7 +146,7 @@ def _compiled(rule: str) -> re.Pattern[str]:
         text = match[0]
         return "" if text == " " else rf"(?:\|\S*/{text}/\S* )" if text in _CLASSES else rf"(?:\|{text}/\S* )"
 
-    return re.compile(re.sub(r"[A-Za-z][\w-]*|,|[<>]=?| ", word, rule))
+    return re.compile(re.sub(r"'?[A-Za-z][\w-]*|,|[<>]=?| ", word, rule))
 
 
 def _replace(sentence: Sentence, match: re.Match[str], replacement: str) -> None:

@@ -12,7 +12,7 @@ from viref_jax.relations.zones import ZONE_RELATIONS
 
 # Being in view needs no rule: a track says when it holds.
 _IN_VIEW = Wording(
-    "in view", "(in|on) VIEW; in sight; on camera; visible; present; (staying|remaining|spending|doing) [around]"
+    "in view", "(in|on|across) VIEW; in sight; on camera; visible; present; (staying|remaining|spending|doing) [around]"
 )
 
 

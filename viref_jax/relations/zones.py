@@ -138,7 +138,7 @@ _INSIDE = ZoneRelation(
     lambda visit: visit.inside,
     wording=Wording(
         "inside X",
-        "(in|inside|inside of|within|on) PLACE; (visiting|occupying) PLACE",
+        "(in|inside|inside of|within|on) PLACE; (visiting|occupying) PLACE; setting foot (in|on) PLACE",
         denied_by="outside [of] PLACE; STAY (out of|off) PLACE",
     ),
 )

@@ -43,7 +43,8 @@ def _turning_aside(it: Motion, side: int) -> Evidence:
 @relation("turning", MOVERS, opposite="going straight", **_TURNS)
 @worded(
     "turning",
-    "turning [the corner]; (making|taking|doing) a turn; changing (direction|course); GO (round|around) the corner",
+    "turning [the corner]; (making|taking|performing|doing) a turn; changing (direction|course);"
+    "GO (round|around) the corner",
     implied_by="(swerving|veering)",
 )
 def turning(it: Motion) -> Evidence:
@@ -55,7 +56,8 @@ def turning(it: Motion) -> Evidence:
 @relation("turning left", MOVERS, opposite="turning right", **_TURNS)
 @worded(
     "turning left",
-    "turning [off] [to the|to its|to his|to her|to their] left; (making|taking|doing|hanging) a left [hand] [turn]",
+    "turning [off] [to the|to its|to his|to her|to their] left;"
+    "(making|taking|performing|doing|hanging) a left [hand] [turn]",
     implied_by="(swerving|veering|bearing) [to the] left",
 )
 def turning_left(it: Motion) -> Evidence:
@@ -66,7 +68,8 @@ def turning_left(it: Motion) -> Evidence:
 @relation("turning right", MOVERS, opposite="turning left", **_TURNS)
 @worded(
     "turning right",
-    "turning [off] [to the|to its|to his|to her|to their] right; (making|taking|doing|hanging) a right [hand] [turn]",
+    "turning [off] [to the|to its|to his|to her|to their] right;"
+    "(making|taking|performing|doing|hanging) a right [hand] [turn]",
     implied_by="(swerving|veering|bearing) [to the] right",
 )
 def turning_right(it: Motion) -> Evidence:

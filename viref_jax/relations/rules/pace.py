@@ -43,7 +43,8 @@ def moving(it: Motion) -> Evidence:
 @relation("standing", ANY, opposite="moving", at_rest=True, shortest=1.6)
 @worded(
     "standing",
-    "(standing|stopped|resting|idling) [still|around]; (staying|remaining|keeping|holding) (still|put); stationary;"
+    "(standing|stopped|resting|idling) [still|around]; (staying|remaining|keeping|holding) (still|put);"
+    "STAY in [one|the same] (spot|place|position); stationary;"
     "motionless; static; still; idle; immobile; at rest; at a (standstill|halt|stop)",
     implied_by="sitting [down|still]; lying [down]",
     adjective="standing",
