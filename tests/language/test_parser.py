@@ -19,6 +19,7 @@ QUESTIONS = [line.split(" => ") for line in LINES if line and not line.startswit
 
 def written_object(one):
     text = "@" * one.is_place + one.noun + ("" if one.id is None else f"#{one.id}")
+    text += "'" * one.is_other
     text += f"*{one.group.low}-{one.group.high}" if one.group else ""
     text += "".join(f"+{look}" for look in one.looks) + "".join(f"!{look}" for look in one.not_looks)
     text += "".join(f" BUT {written_object(other)}" for other in one.exceptions)

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import pytest
 
-from tests.language.queries import PLACES, in_any_order
+from tests.language.queries import PLACES, in_any_order, random_words
 from viref_jax.errors import InputError
-from viref_jax.language import conditions, grammar
+from viref_jax.language import conditions
 from viref_jax.language.query import Clause, Not, Object, Query, Range, clauses_of
 from viref_jax.relations.table import RELATIONS
 from viref_jax.relations.wordings import parse_query, say
@@ -83,12 +83,9 @@ def test_a_negated_sentence_gives_the_negated_clause(form):
 
 
 def test_any_words_give_a_query_or_a_message():
-    common = "a the man car cars gate red hat two 5 m seconds walking follows parked left # first group road not"
-    words = sorted(grammar.FUNCTION_WORDS) + 12 * common.split()
     for seed in range(300):
-        rng = random.Random(seed)
         with contextlib.suppress(InputError):
-            query = parse_query(" ".join(rng.choices(words, k=rng.randint(1, 14))), PLACES)
+            query = parse_query(random_words(seed), PLACES)
             assert not query.objects[0].is_place
             for clause in clauses_of(query.condition):
                 assert len(set(clause.objects)) == len(clause.objects)

@@ -87,6 +87,14 @@ def renumber(condition: Condition | None, numbers: dict[int, int]) -> Condition 
     return rewrite(condition, lambda clause: replace(clause, objects=tuple(numbers.get(n, n) for n in clause.objects)))
 
 
+def timed(condition: Condition | None, subjects: Sequence[int], seconds: Range, wordings: Wordings) -> Condition | None:
+    """Gives a duration to what these subjects do, if all of it lasts and has none."""
+    own = [clause for clause in affirmed(condition) if clause.objects[0] in subjects]
+    if any(clause.seconds or wordings.is_momentary(clause.relation) for clause in own):
+        return condition
+    return rewrite(condition, lambda clause: replace(clause, seconds=seconds) if clause in own else clause)
+
+
 def objects_of(condition: Condition | None) -> list[int]:
     return list(dict.fromkeys(number for clause in clauses_of(condition) for number in clause.objects))
 

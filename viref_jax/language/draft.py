@@ -46,6 +46,10 @@ class Draft:
             parts = [part for part in parts if part.pattern.relation != IN_VIEW]  # "walking in the video"
         if self.verb.end > self.verb.start and not self.is_used:
             parts = [*self._verb_parts(parts), *parts]
+        if any(part.pattern.is_passive for part in parts):  # in "slowly overtaken", the other one is slow
+            for part in [part for part in parts if part.pattern.relation in ("slow", "fast")]:
+                parts.remove(part)
+                reading.leave(*part.words)
         parts = self._measured(parts)
         self.is_exact = not self.is_blank and all(
             part.pattern.relation and not part.pattern.is_implied for part in parts

@@ -15,8 +15,9 @@ OPENERS = terms(
     a_time check highlight anywhere , :"""
 )
 COUNTING = terms(
-    """how_many how_many_times how_often count number_of the_number_of what_is_the_number_of count_of the_count_of a_count_of number_of_times
-    the_number_of_times the_number_of_occurrences how_much total_number_of the_total_number_of"""
+    """how_many how_many_times how_often count number_of the_number_of what_is_the_number_of count_of the_count_of
+    a_count_of number_of_times the_number_of_times the_number_of_occurrences how_much total_number_of
+    the_total_number_of"""
 )
 # Openers that ask for each occurrence, also where one object has several.
 EVERY_TIME = terms(
@@ -54,11 +55,12 @@ FILLERS = terms(
     simultaneously at_the_same_time at_once too observed detected recorded captured filmed clocked"""
 )
 NEGATIONS = table(
-    now="""not not_yet neither no_longer instead_of rather_than except except_when except_for excluding other_than
+    now="""not not_yet neither instead_of rather_than except except_when except_for excluding other_than
     unless""",
+    ended="no_longer",
     ever="never at_no_time at_no_point without failing_to fails_to fail_to failed_to",
     unsure="""rarely seldom hardly scarcely avoiding avoids avoid avoided refusing_to refuses_to refused_to unable_to
-    not_both""",
+    not_both should_have supposed_to pretending_to pretends_to""",
 )
 CONNECTIVES = {
     **table(then="then later afterwards afterward after_that subsequently eventually finally before prior_to"),

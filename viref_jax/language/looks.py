@@ -95,6 +95,8 @@ def _item_end(sentence: Sentence, start: int, tie: str, is_continued: bool) -> i
     """The end of a garment, a load or a part that begins at `start`; `start` if none does."""
     if (not tie and not is_continued) or quantities.time_end(sentence, start - 1) > start:
         return start
+    if (count := quantities.read_count(sentence, start)) and count[1] > start + 1:  # "with more than two people"
+        return start
     end = first = start + (sentence[start] in lexicon.ARTICLES | {"any"})
     while _may_describe(sentence, end, is_first=end == first):
         if is_colour(sentence[end]) and end > first and sentence.noun(end - 1):  # "a grey shirt white pants"

@@ -212,6 +212,8 @@ class Matcher:
         ):
             return []
         phrase = phrases[0]
+        if phrase.is_negative and sentence[start - 1] == "with" and self.has_gap(phrase.end, may_refer=True):
+            return []  # "together with nobody nearby"
         is_bare = phrase.is_unknown and not phrase.determiner
         if is_bare and len(pattern.tail) == 1 and sentence[start] in sentence.wordings.words:
             return []

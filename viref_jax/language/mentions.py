@@ -42,6 +42,7 @@ class Mentions:
     objects: list[Object] = field(default_factory=list)
     plurals: set[int] = field(default_factory=set)  # objects that stand for a bare plural
     denied: set[int] = field(default_factory=set)  # "nobody", "no car"
+    others: set[int] = field(default_factory=set)  # "nobody else", "any other car"
     forgotten: set[int] = field(default_factory=set)  # named only in words that are left unchecked
     unchecked: list[Span] = field(default_factory=list)
     superlative: Superlative | None = None
@@ -97,9 +98,10 @@ class Mentions:
             return numbers
         one = self.object_of(phrase)
         numbers = [self.add(one) for _ in range(min(phrase.count, MAX_OBJECTS + 1))]
-        self.copies = numbers if len(numbers) > 1 else self.copies
         numbers = list(dict.fromkeys(numbers))
+        self.copies = numbers if len(numbers) > 1 else self.copies
         self.plurals.update(numbers if phrase.is_plural and len(numbers) == 1 and not one.group else ())
+        self.others.update(numbers if phrase.is_other else ())
         self.denied.update(numbers if phrase.is_negative else ())
         if phrase.rank is not None:
             self.rank(phrase.rank, numbers)

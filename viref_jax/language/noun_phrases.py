@@ -101,13 +101,20 @@ def _pronoun(sentence: Sentence, start: int) -> NounPhrase | None:
     is_possessive = word == "her" and (sentence.noun(start + 1) or sentence[start + 1] in ("left", "right", "own"))
     if word in grammar.PRONOUNS and not is_possessive:
         return NounPhrase(start, start + 1, pronoun=grammar.PRONOUNS[word])
-    if word not in grammar.SOMEONE or (word == "what" and _described(sentence, start)):
+    if word not in grammar.SOMEONE or (word == "what" and _has_noun(sentence, start)):
         return None
     determiner = next((kind for prefix, kind in _PRONOUN_KINDS.items() if word.startswith(prefix)), "a")
     phrase = NounPhrase(start, sentence.skip(start + 1, {"else"}), Object(grammar.SOMEONE[word]), determiner=determiner)
+    phrase.is_other = phrase.end > start + 1
     if word.startswith("every") and _asks_if_all(sentence, start):
         phrase.unchecked.append((start, start + 1))
     return _with_looks(sentence, phrase, may_be_bare=True)
+
+
+def _has_noun(sentence: Sentence, start: int) -> bool:
+    """As in "what car", but not "what drove"."""
+    phrase = _described(sentence, start)
+    return phrase is not None and not (phrase.is_unknown and sentence.is_verb(start + 1))
 
 
 def _asks_if_all(sentence: Sentence, start: int) -> bool:
@@ -124,6 +131,9 @@ def _described(sentence: Sentence, start: int) -> NounPhrase | None:
     if determiner.startswith(("all", "every", "each")) and _asks_if_all(sentence, start):
         phrase.unchecked.append((start, position))
     is_collective = is_counted and sentence[phrase.end - 1].removesuffix("s") in (*grammar.GROUPS, *_PAIRS)
+    is_collective |= (
+        bool(phrase.object.group) and sentence.is_verb(phrase.end) and not _is_nominal(sentence, phrase.end + 1)
+    )
     if is_collective or not _headed(sentence, phrase):
         if not (phrase.object.group or (is_counted and phrase.count > 1 and phrase.determiner)):
             return None
@@ -162,7 +172,8 @@ def _quantified(sentence: Sentence, phrase: NounPhrase) -> bool:
         if sentence.phrase(phrase.end, grammar.SUPERLATIVES)[0]:  # "the three fastest": the runners-up are listed too
             phrase.unchecked.append((start, phrase.end))
             return True
-        is_open = members.high in (members.low, Range().high) and sentence[start] != "exactly"
+        is_plain = members.high == members.low and quantities.read_number(sentence, start)
+        is_open = is_plain or members.high == Range().high  # "two" are there if three are, but not "exactly two"
         phrase.unchecked += [] if is_open or is_together else [(start, phrase.end)]
         phrase.end += sentence.text(phrase.end, phrase.end + 2) == "of the" and 2
     else:
@@ -327,7 +338,7 @@ def _id_at(sentence: Sentence, start: int, is_after_noun: bool) -> tuple[TrackId
             return None
     # From the text as typed, since an id keeps its case and may hold any sign.
     begin = sentence.words[position - 1].end if position > opening else sentence.words[position].start
-    found = re.compile(r"[\s:=]*([^\s,;()?!]*[^\W_])").match(sentence.source, begin)
+    found = re.compile(r"[\s:=]*([^\s,;()?!'\u2019]*[^\W_])").match(sentence.source, begin)
     if found is None:
         return None
     while position < len(sentence) and begin <= sentence.words[position].start < found.end():

@@ -17,7 +17,7 @@ from viref_jax.language.openers import move_fronted_part, read_openers
 from viref_jax.language.parts import Part, Reading, clauses_for
 from viref_jax.language.patterns import Wordings
 from viref_jax.language.predicates import Predicate
-from viref_jax.language.query import Clause, Condition, Join, Not, Object, Query
+from viref_jax.language.query import Clause, Condition, Join, Not, Object, Query, clauses_of
 from viref_jax.language.rewording import reword
 from viref_jax.language.sentence import Sentence
 
@@ -50,6 +50,7 @@ class _Parser:
             free = [n for n, one in enumerate(objects) if n not in self.mentions.denied and not one.is_place]
             main = free[0] if free else self.mentions.add(Object())
             condition = _with_main_outside(condition, main)
+        self._mark_others(condition, main)
         unused = self.mentions.forgotten.difference(conditions.objects_of(condition))
         order = [main, *(number for number in range(len(objects)) if number != main and number not in unused)]
         condition = conditions.renumber(condition, {old: new for new, old in enumerate(order)})
@@ -64,6 +65,18 @@ class _Parser:
             tuple(order.index(number) for number in self.mentions.copies if number in order),
         )
 
+    def _mark_others(self, condition: Condition | None, main: int) -> None:
+        """In "a man and a woman with nobody nearby", each is near the other, so "nobody" means "nobody else"."""
+        mentions = self.mentions
+        named = {main, *(number for clause in conditions.affirmed(condition) for number in clause.objects)}
+        for clause in clauses_of(condition):
+            is_nearby = clause.relation in ("near", conditions.DISTANCE) and clause.objects[0] in mentions.denied
+            for number in set(clause.objects) - named:
+                outside = [mentions.objects[n] for n in named - set(clause.objects) if not mentions.objects[n].is_place]
+                is_alike = any(kinds(one) == kinds(mentions.objects[number]) for one in outside)
+                if is_alike and (is_nearby or number in mentions.others):
+                    mentions.objects[number] = replace(mentions.objects[number], is_other=True)
+
     def _read_statements(self, subjects: Sequence[int] = (), partners: Sequence[int] = ()) -> Condition | None:
         """To the end of the sentence, or of the brackets that it is in."""
         reading, sentence = self.reading, self.sentence
@@ -71,7 +84,7 @@ class _Parser:
         parts: list[Condition | None] = []
         links: list[str] = []
         last: Predicate | None = None
-        link = ""
+        link, link_start = "", 0
         denied: Sequence[int] = ()
         while not parts or sentence[reading.position] not in ("", closing):
             start, states, known = reading.position, None, len(self.mentions.objects)
@@ -103,10 +116,17 @@ class _Parser:
                     "while", [*(Clause(IN_VIEW, (number,)) for number in subjects if number >= known), condition]
                 )
             if reading.position > start or not parts:
+                if link == "or" and parts and last.seconds:  # "parked or waiting for a minute"
+                    parts[-1] = conditions.timed(parts[-1], subjects, last.seconds, self.wordings)
+                if link in ("then", "after", "until") and parts and None in (parts[-1], condition):
+                    reading.leave(link_start, start)  # there is nothing to put in order
                 links += ["while" if negation or (denied and link == "or") else link] if parts else []
                 parts.append(condition)
 
-            link = self._read_link() or ("also" if sentence[reading.position] == "to" else "")
+            link_start, link = (
+                reading.position,
+                self._read_link() or ("also" if sentence[reading.position] == "to" else ""),
+            )
             if reading.position == start and sentence[start] not in ("", closing):
                 is_empty = sentence[start] in {*grammar.RELATIVES, *grammar.AUXILIARIES, ")", "to"}
                 reading.position = start + 1 if is_empty else reading.leave(start, start + 1)
@@ -240,6 +260,7 @@ class _Parser:
             sentence[0] in grammar.BE and sentence[1] != "there" and host.verb.end == 0 and len(self.hosts) == 1
         )
         is_participle = self.matcher.has_verb(start) and not sentence.is_finite(start) and sentence[start] != "left"
+        is_participle &= not (sentence[start] == "not" and sentence[start + 1] in grammar.PREPOSITIONS)
         is_placed = phrase.is_definite and sentence.text(start, start + 3) in (
             "on the left",
             "on the right",

@@ -116,7 +116,7 @@ def _left_out(mentions: Mentions, slot: str, subjects: Sequence[int], known: Seq
     candidates = known if is_general else [*known, *reversed(range(len(mentions.objects)))]
     if slot == "BIKE":  # only the one that was named with this rider
         candidates = [n for n in candidates if n == subjects[0] + 1 and n not in known]
-    fitting = [n for n in candidates if n not in subjects and (slot == "X" or slot in kinds(mentions.objects[n]))]
+    fitting = [n for n in candidates if n not in subjects and slot in kinds(mentions.objects[n])]
     return fitting[:1] or [mentions.add(IMPLIED.get(slot, Object()))]
 
 

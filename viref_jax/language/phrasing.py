@@ -1,6 +1,7 @@
 """Says objects and single predicates, and keeps track of which objects were mentioned."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from viref_jax.language import grammar, lexicon
 from viref_jax.language.conditions import DISTANCE, IN_VIEW, SPEED
@@ -47,10 +48,19 @@ class Phrasing:
             self.mentioned.append(number)
             states = self.states.pop(number, ())
             is_another = alike and not (one.looks or states or one.group)
-            if article == "no" and not states and one == Object(one.noun) and one.noun in _NOBODY:
-                return _NOBODY[one.noun] + " else" * (bool(alike) and is_person(one))
-            if is_another and article in ("", "no"):
-                article = "no other" if article else "another"
+            if one.is_other and article != "no":
+                article = "any other"
+            elif (
+                article == "no"
+                and not states
+                and one.noun in _NOBODY
+                and replace(one, is_other=False) == Object(one.noun)
+            ):
+                return _NOBODY[one.noun] + " else" * one.is_other
+            elif article == "no" and one.is_other:
+                article = "no other"
+            elif is_another and not article:
+                article = "another"
             return object_of(one, states, article or "a")
         if one.is_place or one.id is not None:
             return object_of(Object(one.noun, id=one.id, is_place=one.is_place))

@@ -27,6 +27,7 @@ class Predicate(Draft):
     negation: str = ""  # a value of `grammar.NEGATIONS`
     is_finite: bool = False
     _is_ended: bool = False  # "stops running"
+    _is_unreal: bool = False  # "almost stops"
 
     def read(self) -> Condition | None:
         """Reads as far as the predicate goes, which may be nowhere."""
@@ -44,10 +45,12 @@ class Predicate(Draft):
                 and not self.matcher.has_verb(phrase.end)
             ):
                 reading.position = reading.leave(start, phrase.end)  # "is not a truck"
-            elif self.negation:  # what follows must not be read as affirmed
+            elif self.negation or self._is_ended:  # what follows must not be read as affirmed
                 reading.position = reading.leave(start, len(reading.sentence))
             return None
         condition = self.condition()
+        if self._is_unreal and self.is_exact:  # but "nearly hits" still implies "near"
+            self.negation = "unsure"
         if not self.negation and not self._is_ended:
             return condition
         if isinstance(condition, Clause) and condition.relation == "moving" and self.seconds and self.negation:
@@ -74,10 +77,7 @@ class Predicate(Draft):
             if self._has_looks() or (negation == "without" and not sentence.is_verb(end)):
                 return
             if negation:
-                kind = grammar.NEGATIONS[negation]
-                self.negation = (
-                    "" if self.negation and kind != "unsure" else "ever" if is_simple and kind == "now" else kind
-                )
+                self._deny(grammar.NEGATIONS[negation], is_simple)
             elif word in grammar.AUXILIARIES:
                 is_simple, self.is_finite, end = word not in grammar.BE, self.is_finite or word != "being", position + 1
             elif (
@@ -95,19 +95,28 @@ class Predicate(Draft):
             elif (grammar.participle(word, _ATTEMPTS) and after > position + 1) or (
                 word in ("almost", "nearly", "about") and sentence.is_verb(after)
             ):
-                end = reading.leave(position, after)
+                self._is_unreal, end = word in ("almost", "nearly"), reading.leave(position, after)
             else:
                 return
             reading.position = end
+
+    def _deny(self, kind: str, is_simple: bool) -> None:
+        """`is_simple`: "does not" means never. A second negation undoes the first."""
+        if kind == "ended":
+            self._is_ended = True
+        elif self.negation and kind != "unsure":
+            self.negation = ""
+        else:
+            self.negation = "ever" if is_simple and kind == "now" else kind
 
     def _is_auxiliary(self, verb: str, next_verb: int) -> bool:
         """As in "starts running", "stops following" and "gets overtaken", unless the two words are a wording."""
         sentence, position = self.reading.sentence, self.reading.position
         is_ending = verb == "stopping" and next_verb == position + 1 and sentence[next_verb].endswith("ing")
         match = self.matcher.best(position + 1, Verb(verb, position, position + 1), self.subjects, (), False)
-        return (verb in grammar.ASPECTS or (is_ending and sentence[position] != "stopped")) and not (
-            match and match.pattern.has_own_verb
-        )
+        if sentence[position] == "stopped":  # in "stopped waiting at the gate" it is a state
+            is_ending &= sentence.verb(next_verb) not in ("", *grammar.STAY)
+        return (verb in grammar.ASPECTS or is_ending) and not (match and match.pattern.has_own_verb)
 
     def _read_verb(self) -> None:
         reading, sentence = self.reading, self.reading.sentence

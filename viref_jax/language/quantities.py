@@ -21,29 +21,25 @@ _NUMBERS = {word: number for number, word in enumerate(NUMBER_WORDS)} | _TENS | 
 # Numbers only before a unit.
 _AMOUNTS = {"a": 1, "an": 1, "half a": 0.5, "half an": 0.5, "a couple of": 2, "a few": 3, "several": 3}
 
-_HOURLY = ("per_hour", "an_hour")
+
+def _per(lengths: str, times: str) -> str:
+    return " ".join(f"{length}_{time}" for length in lengths.split() for time in times.split())
+
+
+_METRES, _KILOMETRES = "m metre metres meter meters", "km kilometre kilometres kilometer kilometers"
+_HOURLY = "per_hour per_hr per_h an_hour"
 _SIZES: list[tuple[Measure, float, str]] = [
     ("seconds", 1, "s sec secs second seconds"),
     ("seconds", 60, "min mins minute minutes"),
     ("seconds", 3600, "h hr hrs hour hours"),
-    ("metres", 1, "m metre metres meter meters"),
-    ("metres", 1000, "km kilometre kilometres kilometer kilometers"),
+    ("metres", 1, _METRES),
+    ("metres", 1000, _KILOMETRES),
     ("metres", 0.01, "cm centimetres centimeters"),
     ("metres", 0.3048, "ft foot feet"),
     ("metres", 0.9144, "yd yard yards"),
-    (
-        "speed",
-        1,
-        "m/s mps "
-        + " ".join(f"{m}{s}_{per}_second" for m in ("metre", "meter") for s in ("", "s") for per in ("per", "a")),
-    ),
-    (
-        "speed",
-        1 / 3.6,
-        "km/h km/hr kmh kph kmph "
-        + " ".join(f"{km}_{per}" for km in ("km", "kilometres", "kilometers") for per in _HOURLY),
-    ),
-    ("speed", 0.44704, "mph miles_per_hour miles_an_hour"),
+    ("speed", 1, f"m/s mps {_per(_METRES, 'per_second per_sec a_second')}"),
+    ("speed", 1 / 3.6, f"km/h km/hr kmh kph kmph {_per(_KILOMETRES, _HOURLY)}"),
+    ("speed", 0.44704, f"mph {_per('mile miles', _HOURLY)}"),
     ("speed", 0.51444, "knot knots"),
 ]
 _UNITS = {unit: (measure, size) for measure, size, units in _SIZES for unit in terms(units)}
@@ -53,10 +49,11 @@ _WRITTEN: dict[Measure, tuple[str, ...]] = {
     "speed": ("km/h", "mph", "m/s"),
 }
 _BOUNDS = table(
-    above="""more_than over above longer_than faster_than quicker_than higher_than further_than farther_than greater_than exceeding beyond
-    in_excess_of upwards_of >""",
-    least="at_least no_less_than not_less_than no_closer_than no_slower_than no_fewer_than a_minimum_of >=",
-    below="lower_than less_than under below shorter_than slower_than closer_than nearer_than fewer_than <",
+    above="""more_than over above longer_than faster_than quicker_than higher_than further_than farther_than
+    greater_than exceeding beyond outside in_excess_of upwards_of >""",
+    least="""at_least no_less_than not_less_than no_closer_than no_nearer_than no_slower_than no_fewer_than
+    a_minimum_of >=""",
+    below="less_than under below lower_than shorter_than slower_than closer_than nearer_than fewer_than <",
     most="""within at_most up_to no_more_than not_more_than no_longer_than no_faster_than no_further_than
     no_farther_than a_maximum_of <=""",
     about="about around roughly approximately nearly almost exactly",

@@ -32,6 +32,7 @@ class Object:
     group: Range | None = None  # the number of members, if it stands for several that keep together
     is_place: bool = False  # a zone or a line
     alternatives: Sequence["Object"] = ()  # it may be any of these instead: "a car or a truck"
+    is_other: bool = False  # within a negation it stands only for objects that are not named: "nobody else"
     exceptions: Sequence["Object"] = ()  # it is none of these: "a vehicle other than a truck"
 
 

@@ -98,7 +98,7 @@ class _Writer(Phrasing):
     def _said_of_several(self, parts: Sequence[Condition]) -> str:
         """As in "two people walking together", where the parts say the same of each subject, or relate the two."""
         query, objects = self.query, self.objects
-        is_alike = 0 in query.interchangeable
+        is_alike = sorted(query.interchangeable)[:2] == [0, 1]
         subjects = range(len(query.interchangeable) if is_alike else len(objects))
         clauses = [part for part in parts if isinstance(part, Clause)]
         is_plain = not any(objects[n].is_place or objects[n].group or objects[n].alternatives for n in subjects)

@@ -38,6 +38,8 @@ _CLASSES: dict[str, Callable[[Sentence, int], object]] = {
 
 _EMPTY = "(?:completely|totally)? (?:empty|clear|unoccupied|vacant|deserted|free)"
 _AT_PLACE = "(the? PLACE)"
+_EXCEPT = "(?:except for?|apart from|other than|excluding)"
+_ASKED = "(^|many|count|of|all|any|show|me|find|list)"
 _FRONTED = "(?:before|after|when|while|once|as) (?:(?!,)ANY)*?"
 _NEW_SUBJECT = "(?:DET (?:LOOK|VERB)*)? NOUN"
 
@@ -63,18 +65,31 @@ _RULES = {
     "(?:had|has|have|with|at) the (?:lowest|least|slowest) speed": "slowest",
     "trio|threesome": "group of three",
     "(?:has|have|is) got (DET)": "has 1",
+    "a (NUMBER UNIT) radius": "1",
+    "in (?:under|less than|over|more than)? (NUMBER UNIT)(?=$|,|and|then)": "within 1",
     "dwell time of?": "staying",
-    "(NOUN) what (FINITE)": "1 that 2",
     "(VERB|PREP) another(?=$|,|PREP|and|then|while)": "1 another one",
     "^(?:two|2) (LOOK* NOUN) ,? with? one (ANY+) (?:the other|another) one?": "a 1 2 another 1",
     "(?:(?:with|at|whose|its) a?)? speed (?:of|BE)? (?=over|above|under|below|more|less|greater|at|>|<|>=|<=)": "going",
     "(NOUN|GARMENT) , (a? LOOK+ GARMENT)": "1 in 2",
-    "(NOUN) no (?!VERB NOUN)(?!VERB LOOK)(VERB)": "1 not 2",
+    "(NOUN) what (FINITE|no|not)": "1 that 2",
+    "(turn|turns|turned|turning) (?:in|on) (left|right)": "1 2",
+    "^(NOUN) count": "count 1",
+    "(NOUN|that|who|which) no (?!VERB NOUN)(?!VERB LOOK)(VERB)": "1 not 2",
     "(NOUN) (NUMBER) (and|or) (NUMBER) (?!UNIT|NOUN)": "1 2 3 1 4",
     "top (NUMBER)": "the 1",
     "non-moving|unmoving": "stationary",
     "always|(?:for? the (?:whole|entire)|all the) time": "constantly",
+    # Events as nouns
+    f"{_ASKED} (left|right) turns": "1 something turning 2",
+    f"{_ASKED} arrivals": "1 something arriving",
+    f"{_ASKED} departures": "1 something leaving",
+    f"{_ASKED} meetings": "1 two people meeting",
+    f"{_ASKED} entries (?:into|to)": "1 something entering",
+    f"{_ASKED} (PLACE) crossings": "1 something crossing 2",
+    f"something (VERB (?:left|right|{_AT_PLACE})?) by (LOOK* NOUN)$": "3 1",
     # Places
+    f"((?:in|inside|at|near) {_AT_PLACE}) ((?:(?!PLACE)ANY)+ (?:BE|VERB)) there$": "1 3 1",
     f"(?:BE {_AT_PLACE}|{_AT_PLACE} BE) (?:not|no longer) {_EMPTY}": "something is in 1 2",
     f"(?:BE {_AT_PLACE}|{_AT_PLACE} BE) (ever)? {_EMPTY}": "nothing is in 1 2",
     f"^(?:DET? empty (PLACE)|{_AT_PLACE} {_EMPTY})": "nothing is in 1 2",
@@ -104,10 +119,24 @@ _RULES = {
     "(without VERB ANY*) (?:first|beforehand|before|earlier)$": "1",
     "(VERB ANY*?) , (VERB ANY*?) ,? and then? (VERB ANY*) again": "1 then 2 then 3",
     "((?:and|then) it? (?:GO|starts|started|starting) (?:moving|on|off|away)?) again": "1",
-    # Exceptions
+    f"(VERB (?:left|right|{_AT_PLACE})?) before ({_NEW_SUBJECT}) (?:does|did|do)$": "1 then 3 1",
+    f"((?:IN|OUT|crossing|crosses|crossed) {_AT_PLACE}) before ({_NEW_SUBJECT})$": "1 then 3 1",
+    f"((?:before|after) {_NEW_SUBJECT}) (?:does|did|do)$": "1",
+    "(?:quit|quits|ceased|ceases|finished|finishes|(?:gave|gives) up) (VERB)": "stops 1",
+    # Denials and exceptions
+    "(?:does|did)? anything but (VERB|alone)": "not 1",
+    f"(?:anywhere|somewhere) (?:but|except|other than) in? {_AT_PLACE}": "not in 1",
+    "^neither (?:a|an) (LOOK* NOUN) nor (?:a|an)": "no 1 or",
+    "(left|right) ,? (?:and|but)? (?:not|instead of|rather than) (?:left|right)$": "1",
+    "(?:has|have|BE) yet to": "never",
+    "lacking|lacks": "without",
     "((?:all|every|any|everyone|everybody|anyone|anybody|anything|everything) NOUN?) but (DET|NOUN)": "1 except 2",
-    "(?:except for?|apart from|other than|excluding) (?:the (VERB|LOOK) (?:one|ones)|(?:those|the ones) (?:(?:that|who|which) BE)? (VERB|PREP))": "that are not 1 2",
+    f"{_EXCEPT} the (VERB|LOOK) (?:one|ones)": "that are not 1",
+    f"{_EXCEPT} (?:those|the ones) (?:(?:that|who|which) BE)? (VERB|PREP)": "that are not 1",
     # Another order of words
+    "(VERB ANY* (?:when|while|and|but)) there BE (?=no|nobody|nothing)": "1",
+    f"^({_NEW_SUBJECT}) and ({_NEW_SUBJECT}) (?:who|that|which) (is|was)": "1 while 2 3",
+    f"^{_AT_PLACE} BE? being? (VERB PREP?) by ({_NEW_SUBJECT})": "3 2 1",
     "^(?:of|among|out of) all? the? (LOOK* VERB? NOUN) ,? (?:who|which one?|what)": "which 1",
     "(VERB) neither (?!DET|NOUN)": "never 1",
     "(?:on|in) (?:its|his|her|their) (?:tail|heels|wake|footsteps)": "following them",

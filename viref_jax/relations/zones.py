@@ -148,7 +148,7 @@ _ENTERING = ZoneRelation(
     momentary=True,
     wording=Wording(
         "entering X",
-        "entering [into] PLACE; (into|onto|in to) PLACE; GO inside PLACE;"
+        "entering [into|in|to] PLACE; (into|onto|in to) PLACE; GO inside PLACE;"
         "GO back (in|into) PLACE; arriving (in|at) PLACE",
     ),
 )

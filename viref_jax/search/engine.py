@@ -120,7 +120,7 @@ class Search:
         if plan.is_about_times:  # one result for each period, whichever objects are in view
             videos = self._corpus.catalogue.trajectories.video[scored.keys[:, :1]]
             scored = scored._replace(keys=np.where(scored.keys < 0, scored.keys, videos))
-        return scored.merged() if tracks is _OPEN else scored
+        return scored.merged(self._plan) if tracks is _OPEN else scored
 
     def _near_misses(self, taken: Int[np.ndarray, "row object"], count: int) -> list[Match]:
         misses: list[Match] = []
@@ -147,10 +147,8 @@ class Search:
         if not len(found.keys):
             return self._results(self._near_misses(found.keys, top), found)
         listed, measured = standings(name, self._corpus, found, self._plan, top)
-        if (
-            not len(listed.keys)
-            and self._evidence.unknowns.touch(found.keys[:, 0], found.occurrences.spans, False).any()
-        ):
+        tracks, spans = found.occurrences.tracks[:, 0], found.occurrences.spans
+        if not len(listed.keys) and self._evidence.unknowns.touch(tracks, spans, False).any():
             return self._without_a_winner(name, found, top)
         matches = [
             match._replace(checks=(*match.checks, Check(name, match.good, text)))

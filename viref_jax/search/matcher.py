@@ -63,6 +63,7 @@ class Matcher:
     least: float = HOLDS  # confidence that an event needs
     with_stand_ins: bool = True  # for the events that the camera's motion hides
     is_timed: bool = True  # False within a `Lasting`, which times its parts together
+    denial: Not | None = None  # the negation for which counter-examples are sought
 
     def match(self, condition: Condition, given: Occurrences) -> Occurrences:
         """Extends the given rows in every way that makes the condition hold within their spans."""
@@ -107,10 +108,10 @@ class Matcher:
     def _lasting(self, lasting: Lasting, given: Occurrences) -> Occurrences:
         found = replace(self, is_timed=False)._together(list(lasting.parts), _reopened(given))
         seconds, outer = found.spans[:, 1] - found.spans[:, 0], given.take(found.origin)
-        for part in map(self.plan.position, lasting.parts):
-            if part is not None:
-                found.found[:, part, SECONDS] = seconds
-        kept = _is_within(seconds, lasting.seconds) & _overlap_enough(outer.spans, found.spans)
+        parts = [part for part in map(self.plan.position, lasting.parts) if part is not None]
+        found.found[:, parts, SECONDS] = seconds[:, None]
+        is_unseen = is_stand_in(found.found[:, parts, MEASURES]).any(axis=1)
+        kept = _is_within(seconds, lasting.seconds, is_unseen) & _overlap_enough(outer.spans, found.spans)
         spans = np.where(outer.is_momentary[:, None], outer.spans, _intersection(outer.spans, found.spans))
         return found._replace(spans=spans, is_momentary=outer.is_momentary, origin=outer.origin).take(kept)
 
@@ -157,8 +158,7 @@ class Matcher:
         tracks, kept = given.tracks[rows], _overlap_enough(given.spans[rows], event_spans[picks])
         for column, position in enumerate(objects):
             if not chosen[position]:
-                others = tracks[:, int(self.plan.is_about_times) :]  # "nobody" also covers the stand-in
-                kept &= (others != events.tracks[picks, column, None]).all(axis=1)
+                kept &= (tracks[:, self._distinct_from(position)] != events.tracks[picks, column, None]).all(axis=1)
                 tracks[:, position] = events.tracks[picks, column]
         found, picks = given.take(rows[kept])._replace(tracks=tracks[kept]), picks[kept]
         if (part := self.plan.position(clause)) is not None:
@@ -169,6 +169,14 @@ class Matcher:
             spans=np.where(found.is_momentary[:, None], found.spans, spans),
             is_momentary=found.is_momentary | is_momentary,
         )
+
+    def _distinct_from(self, position: int) -> list[int]:
+        """The objects that this one cannot be. "Not following anyone" also covers those that other clauses name."""
+        query = self.plan.query
+        if self.denial is None or query.objects[position].is_other:
+            return list(range(len(query.objects)))
+        own = objects_of(self.denial)
+        return own if set(own).isdisjoint(query.interchangeable) else [*own, *query.interchangeable]
 
     def _negation(self, negation: Not, given: Occurrences, period: intervals.Spans = _ALWAYS) -> Occurrences:
         """The time for which the objects are seen well enough to tell, less all events, doubtful ones included.
@@ -188,7 +196,9 @@ class Matcher:
         asked = _reopened(given)._replace(spans=period[given.origin] if ever else given.spans)
         asked = asked if ever else asked._replace(is_momentary=given.is_momentary)
         given = given._replace(origin=origins[given.origin])
-        counter = replace(self, least=0, with_stand_ins=False, is_timed=True).match(negation.part, asked)
+        counter = replace(self, least=0, with_stand_ins=False, is_timed=True, denial=negation).match(
+            negation.part, asked
+        )
         if ever:
             found = given.take(~np.isin(asked.origin, counter.origin))
         else:
@@ -273,8 +283,10 @@ def _intersection(a: intervals.Spans, b: intervals.Spans) -> intervals.Spans:
     return np.c_[np.maximum(a[:, 0], b[:, 0]), np.minimum(a[:, 1], b[:, 1])]
 
 
-def _is_within(seconds: Float[np.ndarray, " row"], limits: Range) -> Bool[np.ndarray, " row"]:
-    return (seconds >= limits.low) & (seconds <= limits.high)
+def _is_within(
+    seconds: Float[np.ndarray, " row"], limits: Range, may_be_shorter: Bool[np.ndarray, " row"]
+) -> Bool[np.ndarray, " row"]:
+    return (seconds >= limits.low) & ((seconds <= limits.high) | may_be_shorter)
 
 
 def _overlap_enough(a: intervals.Spans, b: intervals.Spans) -> Bool[np.ndarray, " _"]:

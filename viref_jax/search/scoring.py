@@ -6,6 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 from jaxtyping import Float, Int
 
+from viref_jax.language.query import Not
 from viref_jax.relations.events import HOLDS
 from viref_jax.search import intervals
 from viref_jax.search.matcher import CONFIDENCE, MEASURES, Occurrences
@@ -66,10 +67,12 @@ class Scored(NamedTuple):
     def take(self, rows: np.ndarray) -> Self:
         return type(self)(self.occurrences.take(rows), *(column[rows] for column in self[1:]))
 
-    def merged(self) -> Self:
+    def merged(self, plan: Plan) -> Self:
         """One row for each occurrence: the branches of an "or", or a group's members, may find the same one."""
         spans = self.occurrences.spans
-        run = intervals.runs(np.c_[self.keys, self.verdict], spans, _SAME_OCCURRENCE)
+        # A gap in a negation, however short, is an event that speaks against it.
+        gap = 0 if any(isinstance(part, Not) for part in plan.parts) else _SAME_OCCURRENCE
+        run = intervals.runs(np.c_[self.keys, self.verdict], spans, gap)
         best = self.take(intervals.best_of_each(run, self.merit))
         return best._replace(occurrences=best.occurrences._replace(spans=intervals.hulls(run, spans)))
 

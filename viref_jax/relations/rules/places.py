@@ -14,7 +14,7 @@ _PLACE = {"needs_motion": False, "at_rest": True}
 @relation("near", ANY, ANY, measured=APART, opposite="far from", symmetric=True, shortest=0.4, **_PLACE)
 @worded(
     "near X",
-    "(near|nearby|close by) [[to] (X|PLACE)]; close to (X|PLACE); close together [with X];"
+    "(near|nearby|close by) [[to|of] (X|PLACE)]; close to (X|PLACE); close together [with X];"
     "(by|at|around|beside|next to) PLACE;"
     "(by|at|around|with) X; STAY (by|at|around) (X|PLACE); in a [close] proximity (to|of) (X|PLACE);"
     "in the vicinity of (X|PLACE); not far from (X|PLACE); STAY close [to X];"
@@ -51,7 +51,7 @@ def next_to(pair: Pair) -> Evidence:
 @relation("far from", ANY, ANY, measured=APART, opposite="near", symmetric=True, stored=False, **_PLACE)
 @worded(
     "far from X",
-    "far [away|apart] [from (X|PLACE)]; (away|distant) from X; STAY (away|apart) from (X|PLACE);"
+    "far [away|apart] [from (X|PLACE)]; (away|distant) from (X|PLACE); STAY (away|apart) from (X|PLACE);"
     "(further|farther) [away] from X; a long way [away] from X; nowhere near X; at a distance from X",
 )
 def far_from(pair: Pair) -> Evidence:

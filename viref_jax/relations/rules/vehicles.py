@@ -165,7 +165,8 @@ def getting_in(pair: Pair) -> Evidence:
 @relation("getting out", PEOPLE, CARS, opposite="getting in", **_CHANGE)
 @worded(
     "getting out of X",
-    "(getting|climbing|hopping|jumping|stepping) (out [(of|from) CAR]|off [[of] CAR]); PERSON GO out (of|from) CAR;"
+    "(getting|climbing|hopping|jumping|stepping) (out [(of|from) CAR]|off [[of] CAR]|down from CAR);"
+    "PERSON GO out (of|from) CAR;"
     "PERSON (exiting|leaving) [from] CAR; (alighting|disembarking|emerging|dismounting) [from CAR]",
     converse="CAR (dropping|letting) ((off|out) PERSON|PERSON (off|out))",
 )
