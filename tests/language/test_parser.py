@@ -65,14 +65,25 @@ def test_readings_are_said_in_sentences_that_read_the_same():
         "a woman followed by car 21",
         "two people walking together",
         "a car that is not parked",
-        "a parked car with no person near it",
+        "a parked car with nobody near it",
         "a group of three people standing for at least 2 minutes",
         "a car stopping near the gate, then turning left",
+        "a person walking past a standing person",
+        "a person between two other people",
+        "a car stopping, then a person getting out of it",
+        "a person following a car that is driving",
+        "a car turning left without stopping",
+        "a time when nobody is running",
         "how many buses are going at least 30 mph",
     ],
 )
 def test_plain_english_is_said_as_it_was_written(sentence):
     assert say(parse_query(sentence, PLACES)) == sentence
+
+
+def test_only_interchangeable_objects_are_counted_together():
+    query = Query([Object("person")] * 2, Join("while", [Clause("together", (0, 1)), Clause("walking")]))
+    assert say(query) == "a person walking together with another person"
 
 
 def test_parts_are_said_for_the_list_of_checks():

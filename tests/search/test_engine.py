@@ -157,6 +157,17 @@ def test_each_event_in_hour_long_tracks_is_found_and_timed(car_park, sentence, o
     assert good(find(car_park, sentence)) == [objects]
 
 
+def test_times_when_nobody_does_something_leave_out_the_one_who_does():
+    corpus = corpus_of(line(1, 0, 30, (100, 600)), line(2, 10, 16, (200, 300), (110, 0)))
+    periods = sorted((match.start_s, match.end_s) for match in find(corpus, "nobody is running"))
+    np.testing.assert_allclose(periods, [(0, 10), (16, 30)], atol=1)
+
+
+def test_too_many_clauses_are_refused(street):
+    with pytest.raises(InputError, match="24 clauses"):
+        find(street, Query([Object()], Join("then", [Clause("walking"), Clause("standing")] * 13)))
+
+
 def test_a_count_is_of_different_objects(car_park):
     found = find(car_park, "how many people walk past a car?")
     assert (found.main_objects["match"], found.occurrences["match"]) == (1, 2)

@@ -124,4 +124,4 @@ def test_any_words_are_answered_or_pass_a_stated_limit(corpus):
         try:
             Search(corpus, parse_query(random_words(seed), list(ZONES))).matches()
         except InputError as error:
-            assert re.search("more than|is empty", str(error)), random_words(seed)  # noqa: PT017
+            assert re.search("more than|is empty", str(error)), random_words(seed)

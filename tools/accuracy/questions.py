@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tools.accuracy.question_scenes import footage_of, zones
 from viref_jax.api import Searcher
@@ -56,7 +56,7 @@ def answers() -> dict[Question, str]:
         places = Path(folder, "zones.json")
         places.write_text(json.dumps(zones()), encoding="utf-8")
         for question in read_questions():
-            options = footage(question.scene) | {"zones": places if question.scene == "depot" else None}
+            options: dict[str, Any] = footage(question.scene) | {"zones": places if question.scene == "depot" else None}
             try:
                 given[question] = written(searcher.search(question.text, top=100, **options), "+" in question.answer)
             except InputError:

@@ -188,7 +188,8 @@ class _Writer(Phrasing):
         """The last unit as in "who is passing a van", if the text has just ended on its subject."""
         unit, negation = units[-1], ""
         if isinstance(unit, Not) and isinstance(unit.part, Clause) and not unit.seconds:
-            unit, negation = [unit.part], "never " if unit.ever else "not "
+            negation = "never " if unit.ever else "not "
+            unit = [unit.part]
         if not isinstance(unit, list):
             return ""
         is_momentary = [conditions.is_momentary(_condition_of(one), self.wordings) for one in units]

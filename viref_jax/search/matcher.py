@@ -110,7 +110,7 @@ class Matcher:
         seconds, outer = found.spans[:, 1] - found.spans[:, 0], given.take(found.origin)
         parts = [part for part in map(self.plan.position, lasting.parts) if part is not None]
         found.found[:, parts, SECONDS] = seconds[:, None]
-        is_unseen = is_stand_in(found.found[:, parts, MEASURES]).any(axis=1)
+        is_unseen = is_stand_in(found.found[:, parts, MEASURES]).sum(axis=1) > 0
         kept = _is_within(seconds, lasting.seconds, is_unseen) & _overlap_enough(outer.spans, found.spans)
         spans = np.where(outer.is_momentary[:, None], outer.spans, _intersection(outer.spans, found.spans))
         return found._replace(spans=spans, is_momentary=outer.is_momentary, origin=outer.origin).take(kept)

@@ -98,7 +98,7 @@ class Plan:
         """The object or place that "nearest" is measured from; None for the camera."""
         return reference_of(self.query) or next(iter(self.named[1:]), None)
 
-    def position(self, part: Clause | Not) -> int | None:
+    def position(self, part: Condition) -> int | None:
         return next((number for number, known in enumerate(self.parts) if known is part), None)
 
     def tracked(self, clause: Clause) -> list[int]:
