@@ -7,6 +7,8 @@ from jaxtyping import install_import_hook
 
 import viref_jax
 
+UNCHECKED = {"relations"}  # its rules make very many calls, with limits of any numeric type
+
 _beartype = beartype(conf=BeartypeConf(is_pep484_tower=True, is_random=False))
 
 
@@ -20,6 +22,6 @@ def check(function):
 
 def install():
     """Applies to the modules imported from now on."""
-    names = {part.name for part in pkgutil.iter_modules(viref_jax.__path__)}
+    names = {part.name for part in pkgutil.iter_modules(viref_jax.__path__)} - UNCHECKED
     names = names - {"language"} | {"language.vocabulary"}  # the parser has no arrays, and makes very many calls
     install_import_hook([f"viref_jax.{name}" for name in names], f"{__name__}.check")

@@ -30,7 +30,9 @@ _HEADINGS = {
     "vehicles": "Stopping and boarding",
 }
 _SLOTS = {"GO": "going", "STAY": "standing", "CAR": "a car", "VEHICLE": "a car", "BIKE": "a bike", "LOAD": "a bag"}
-_NEEDS_ITS_OPTIONS = re.compile(r"^(left|right) to|ing (to )?\w+ing|^the |letting")  # else it is not good English
+_NEEDS_ITS_OPTIONS = re.compile(
+    r"^(left|right) to|ing (to )?\w+ing|^(the|side|aside) |letting|^hanging$|in spot|X to "
+)  # else it is not good English
 _COLOURS = ("#d55e00", "#0072b2", "#009e73")
 _COLUMNS, _EXAMPLES = 8, 3
 
@@ -50,8 +52,8 @@ def _wordings(relation: Relation) -> str:
         bare = re.sub(r"^(PERSON|VEHICLE|CAR|BIKE) ", "", pattern).replace("[X]", "X").replace("[CAR]", "CAR")
         ways.append([" ".join(way.split()) for way in expand(re.sub(r"\[(?:[^][]|\[[^][]*])*]", "", bare))])
     plain = (way for rank in zip_longest(*ways) for way in rank if way and not _NEEDS_ITS_OPTIONS.search(way))
-    examples = dict.fromkeys([relation.wording.says, *plain])
-    return re.sub("[A-Z]+", lambda slot: _SLOTS.get(slot[0], "X"), "; ".join(list(examples)[:_EXAMPLES]))
+    filled = (re.sub("[A-Z]+", lambda slot: _SLOTS.get(slot[0], "X"), way) for way in (relation.wording.says, *plain))
+    return "; ".join(list(dict.fromkeys(filled))[:_EXAMPLES])
 
 
 def draw_sheet(path: Path) -> None:

@@ -148,6 +148,8 @@ class _Writer(Phrasing):
         if how == "while" and isinstance(before, list) and isinstance(unit, Not) and (attached := self._attached(unit)):
             return f" {attached}"
         words = self._unit(unit, how)
+        if how == "or" and self.subject == earlier_subject and _is_timed(unit) and not _is_timed(before):
+            words = f"({words})"  # or the duration would be read as that of both
         if not may_say_and:
             return _LINKS[how] + words
         if self.subject != earlier_subject:
@@ -255,6 +257,10 @@ class _Writer(Phrasing):
 
 def _condition_of(unit: Unit) -> Condition:
     return Join("while", unit) if isinstance(unit, list) else unit
+
+
+def _is_timed(unit: Unit) -> bool:
+    return any(clause.seconds for clause in affirmed(_condition_of(unit)))
 
 
 def _with_gaits_first(parts: Sequence[Condition]) -> list[Condition]:

@@ -77,7 +77,7 @@ class Answers:
             "corrections": found.query.corrections,
             "matches": found.occurrences[MATCH],
             "possible_matches": found.occurrences[POSSIBLE],
-            "count": [found.main_objects[MATCH], found.main_objects[POSSIBLE]] if found.query.counts else None,
+            "count": [found.how_many[MATCH], found.how_many[POSSIBLE]] if found.query.counts else None,
             "timeline": _timeline(found.spans, _track_ends(self._served.current())),
         }
 
