@@ -31,7 +31,7 @@ _HEADINGS = {
 }
 _SLOTS = {"GO": "going", "STAY": "standing", "CAR": "a car", "VEHICLE": "a car", "BIKE": "a bike", "LOAD": "a bag"}
 _NEEDS_ITS_OPTIONS = re.compile(
-    r"^(left|right) to|ing (to )?\w+ing|^(the|side|aside) |letting|^hanging$|in spot|X to "
+    r"^(left|right) to|ing (to )?\w+ing|^(the|side|aside) |letting|^hanging$|X to "
 )  # else it is not good English
 _COLOURS = ("#d55e00", "#0072b2", "#009e73")
 _COLUMNS, _EXAMPLES = 8, 3

@@ -32,6 +32,7 @@ _CLASSES: dict[str, Callable[[Sentence, int], object]] = {
     "OUT": lambda sentence, at: sentence.verb(at) in ("leaving", "exiting"),
     "PLACE": lambda sentence, at: sentence.place(at),
     "PREP": lambda sentence, at: sentence[at] in grammar.PREPOSITIONS,
+    "STAY": lambda sentence, at: sentence.verb(at) in grammar.STAY,
     "UNIT": quantities.is_unit,
     "VERB": lambda sentence, at: sentence.is_verb(at),
 }
@@ -67,6 +68,7 @@ _RULES = {
     "(?:has|have|is) got (DET)": "has 1",
     "a (NUMBER UNIT) radius": "1",
     "in (?:under|less than|over|more than)? (NUMBER UNIT)(?=$|,|and|then)": "within 1",
+    "(STAY) in (?:one|the same)? (?:spot|place|position)": "1 still",
     "dwell time of?": "staying",
     "(VERB|PREP) another(?=$|,|PREP|and|then|while)": "1 another one",
     "^(?:two|2) (LOOK* NOUN) ,? with? one (ANY+) (?:the other|another) one?": "a 1 2 another 1",

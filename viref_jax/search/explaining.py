@@ -79,7 +79,8 @@ class Explainer:
         if isinstance(part, Not):
             measured = f"no sign of it, for {rounded(seconds)} s"
         elif self._plan.query.objects[part.objects[-1]].is_place:
-            measured = f"{rounded(event[MEASURES][0])} m from it, for {rounded(seconds)} s"
+            metres = rounded(event[MEASURES][0])
+            measured = f"{metres} m from it, " * (metres != "0") + f"for {rounded(seconds)} s"
         elif part.relation in _TEMPLATES:
             measured = (
                 _TEMPLATES[part.relation].format(*map(rounded, event[MEASURES][0] * np.array([1, 3.6])))
@@ -93,9 +94,12 @@ class Explainer:
         """What is said of another object than the main one starts with that object, as in "car 3 parked"."""
         query, clauses = self._plan.query, [one for one in clauses_of(part) if not isinstance(one, Hint)]
         words = " and ".join(GROUP if one.relation == GROUP else say_clause(query, one) for one in clauses)
+        subject = clauses[0].objects[0]
+        if isinstance(part, Not) and subject not in self._plan.named:
+            return f"no {query.objects[subject].noun} {'ever ' * part.ever}{words}"
         if isinstance(part, Not):
             words = f"{'never' if part.ever else 'not'} {words}"
-        if (subject := clauses[0].objects[0]) == 0:
+        if subject == 0:
             return words
         id_ = self._corpus.catalogue.trajectories.ids[tracks[subject]] if tracks[subject] >= 0 else None
         return f"{say_object(Object(query.objects[subject].noun, id=id_))} {words}"

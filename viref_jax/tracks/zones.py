@@ -85,7 +85,7 @@ def _points(given: Any, video: VideoFacts, place: str) -> Float[np.ndarray, "poi
     except (TypeError, ValueError, OverflowError):
         points = np.empty(0)
     if points.ndim != 2 or points.shape[1] != 2 or not np.isfinite(points).all():
-        raise InputError(f"{place} is no list of points; {_FORM}")
+        raise InputError(f"{place} is no list of points, each of two finite numbers; {_FORM}")
     if len(points) > MAX_POINTS:
         raise InputError(f"{place} has {len(points)} points, past the limit of {MAX_POINTS}")
     size = np.array([[video.width, video.height]])
@@ -106,7 +106,8 @@ def _read_json(path: Path) -> Any:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}:{error.lineno}: this is not JSON ({error.msg})") from error
+        found = repr(error.doc[error.pos : error.pos + 20]) if error.doc[error.pos :] else "the end of the file"
+        raise InputError(f"{path}:{error.lineno}: this is not JSON ({error.msg}, at {found})") from error
     except (UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path}: this is not JSON in UTF-8") from error
 

@@ -44,7 +44,7 @@ def moving(it: Motion) -> Evidence:
 @worded(
     "standing",
     "(standing|stopped|resting|idling) [still|around]; (staying|remaining|keeping|holding) (still|put);"
-    "STAY in [one|the same] (spot|place|position); stationary;"
+    " stationary;"
     "motionless; static; still; idle; immobile; at rest; at a (standstill|halt|stop)",
     implied_by="sitting [down|still]; lying [down]",
     adjective="standing",
