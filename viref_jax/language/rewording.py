@@ -58,6 +58,7 @@ _RULES = {
     "(NUMBER) (?:plus|or more) (UNIT)": "at least 1 2",
     "(NUMBER|UNIT) plus": "1 or more",
     "(NOUN) plus (DET|NOUN|GARMENT)": "1 with 2",
+    "plus": "and",
     "(NUMBER ANY) or (hour|h|hr|second|sec)": "1 per 2",
     "a? quarter of an hour": "15 minutes",
     "(NOUN) (?:no|nr|num) ,? (NUMBER)": "1 2",
