@@ -136,3 +136,16 @@ def test_objects_that_move_together_on_a_plain_background_are_not_the_camera():
         pose = follower.update(picture, n / 5)
         assert (pose.view, pose.travelling) == (0, False)
         np.testing.assert_array_equal(pose.to_reference, np.eye(3))
+
+
+def test_a_caption_does_not_hide_a_pan_over_a_plain_background():
+    random, follower = np.random.default_rng(0), CameraFollower(320, 180)
+    world, caption = np.full((180, 400), 110, np.uint8), np.kron(random.integers(0, 2, (4, 98)) * 255, np.ones((2, 2)))
+    for left in range(10, 380, 32):
+        top = random.integers(20, 160)
+        world[top : top + 12, left : left + 12] = np.kron(random.integers(0, 255, (3, 3)), np.ones((4, 4)))
+    for n in range(12):
+        picture = world[:, 4 * n : 4 * n + 320].copy()
+        picture[4:12, 4:200] = caption
+        pose = follower.update(picture, n / 5)
+    assert pose.to_reference[0, 2] > 44 / 2  # so little texture shows the pan only roughly

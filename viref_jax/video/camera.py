@@ -234,7 +234,8 @@ def _is_still(before: Picture, after: Picture) -> bool:
     """On a plain background moving objects can outvote the scene, so there a minority of unmoved patches decides."""
     found = unmoved(before, after)
     is_sparse = before.patches.textured.mean() < _SPARSE_TEXTURE
-    return _is_clear(found) or bool(is_sparse and found.share > _WEAK_SHARE and found.cells >= _FEWEST_CELLS // 2)
+    is_spread = found.cells >= _FEWEST_CELLS // 2 and found.rows > 1  # a caption stays put in one row during a pan
+    return _is_clear(found) or bool(is_sparse and is_spread and found.share > _WEAK_SHARE)
 
 
 def _is_clear(found: Alignment, share: float = _CLEAR_SHARE) -> bool:

@@ -27,6 +27,7 @@ class Alignment(NamedTuple):
     share: float  # of the template's textured patches in view, those that it aligns
     cells: int  # of a 4x4 grid over the template, those in which it aligns two patches or more
     width: float  # of the part of the template that is in view, the share that those patches span
+    rows: int = 0  # of that grid, those that hold such a patch; only `unmoved` counts them
 
 
 class Flow(NamedTuple):
@@ -124,9 +125,8 @@ def unmoved(template: Picture, picture: Picture) -> Alignment:
     patches = template.patches
     _, distance, correlation = patches.compare(_tiles(picture.pixels)[patches.textured])
     still = (distance < _STILL_PIXELS) & (correlation > _MIN_CORRELATION)
-    return Alignment(
-        np.eye(3), patches.share(still), patches.cells(still), patches.width(still, 2 * template.half_size.real)
-    )
+    width, rows = patches.width(still, 2 * template.half_size.real), len(np.unique(patches.cell[still] // 4))
+    return Alignment(np.eye(3), patches.share(still), patches.cells(still), width, rows)
 
 
 def refine(template: Picture, picture: Picture, transform: Homography, steps: int = 4) -> Alignment:
