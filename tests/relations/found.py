@@ -20,15 +20,15 @@ def all_tuples(ground, arity):
     return np.array(list(permutations(range(len(ground.kinds)), arity)), np.int64).reshape(-1, arity)
 
 
-def events_named(ground, name):
+def events_named(ground, name, stored=False):
     """The events that hold, as an index would have them."""
-    if name in ("walking", "running"):  # only the search of a whole video tells these from riding
+    if stored or name in ("walking", "running"):  # only the search of a whole video tells these from riding
         events = find_events(ground)
     else:
         events = detect(name, ground, all_tuples(ground, RELATIONS[name].arity))
     return events.take((events.relation == POSITIONS[name]) & (events.confidence >= HOLDS))
 
 
-def holding(ground, name):
+def holding(ground, name, stored=False):
     ids = ground.trajectories.ids
-    return {tuple(ids[track] for track in tracks if track >= 0) for tracks in events_named(ground, name).tracks}
+    return {tuple(ids[track] for track in tracks if track >= 0) for tracks in events_named(ground, name, stored).tracks}

@@ -110,3 +110,14 @@ def test_a_single_box_is_neither_standing_nor_moving():
 def test_tracks_without_a_class_take_any_role():
     tracks = [line(id_, 0, 12, (x, 300), (35, 0), label="unknown") for id_, x in ((1, 200), (2, 270))]
     assert holding(Ground.of(drawn(*tracks)), "following") == {(1, 2)}
+
+
+@pytest.mark.parametrize(("origin", "velocity", "expected"), [(300, 35, {(2, 1)}), (405, -35, set()), (405, 35, set())])
+def test_following_holds_across_a_gap_but_not_of_one_who_comes_back_or_carries_on(origin, velocity, expected):
+    tracks = line(1, 0, 3, (300, 300), (35, 0)), line(2, 4, 7, (origin, 300), (velocity, 0))
+    assert holding(Ground.of(drawn(*tracks)), "following", stored=True) == expected
+
+
+def test_two_who_go_opposite_ways_are_not_behind_each_other():
+    tracks = line(1, 0, 10, (300, 300), (35, 0)), line(2, 0, 10, (650, 350), (-35, 0))
+    assert not holding(Ground.of(drawn(*tracks)), "behind")

@@ -63,3 +63,16 @@ def test_only_a_known_vehicle_is_parked(label, noun):
 def test_bad_ids_are_refused(street, main, context, message):
     with pytest.raises(InputError, match=message):
         describe(street, main, context)
+
+
+def test_each_car_in_a_row_is_told_from_the_others():
+    corpus = corpus_of(*(line(n, 0, 10, (170 * n, 400), **CAR) for n in range(1, 7)))
+    for main in range(1, 7):
+        found = Search(corpus, parse_query(describe(corpus, main, top=1)[0].text)).find()
+        assert found[0].main == main
+    assert Search(corpus, parse_query("the second parked car from the right")).find(1)[0].main == 5
+    assert not any(one.good for one in Search(corpus, parse_query("the ninth parked car from the left")).find())
+
+
+def test_a_parked_car_is_passed_by_a_walker_and_not_parked_next_to_them(street):
+    assert [one.text for one in describe(street, 3, top=9) if one.context] == ["a parked car being passed by a person"]

@@ -6,6 +6,8 @@ Each figure needs only its own data, and the staged scenes need none.
 """
 
 import argparse
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -24,16 +26,17 @@ def report_round_trip(title: str, scenes: list[Scene]) -> None:
 def main() -> None:
     parser = relations.make_parser()
     parser.description = __doc__
+    parser.add_argument("--metu-viref", type=Path, help="the benchmark's folder")
     options = parser.parse_args()
     pets: Path | None = options.pets
-    others = {"pets": pets and pets / "gt.txt", "metu_viref": None}
-    relations.report(sentences.by_search, argparse.Namespace(**vars(options) | others))
+    relations.report(sentences.by_search, argparse.Namespace(**vars(options) | {"pets": pets and pets / "gt.txt"}))
 
     seeds = range(options.first_seed, options.first_seed + options.seeds)
     true = [one.is_true for name in SCRIPTS for seed in seeds for one in descriptions.judge(stage(name, seed))]
     print(f"{len(true)} descriptions of staged objects: true {np.mean(true):.3f}", flush=True)
     if pets:
         report_round_trip("PETS09", [surveyed.read_pets(pets / "gt.txt").scene])
+        subprocess.run([sys.executable, "-m", "tools.accuracy.compare_pets", pets, "--no-whole-sentence"], check=True)
     if options.kitti:
         report_round_trip("KITTI", [surveyed.read_kitti(options.kitti).scene])
     if options.virat_events:

@@ -1,6 +1,6 @@
-"""Prints the figures of docs/relations.md.
+"""Measures the rules alone, without a sentence. `python -m tools.accuracy` takes the same measures through sentences.
 
-    python -m tools.accuracy.relations [--pets GT_TXT] [--kitti LABELS] [--virat-events DIR] [--metu-viref DIR]
+    python -m tools.accuracy.relations [--pets GT_TXT] [--kitti LABELS] [--virat-events DIR]
 
 The staged scenes and simulated squares need no data.
 """
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tools.accuracy import boarding, crowd_sentences, staged, surveyed
+from tools.accuracy import boarding, staged, surveyed
 from tools.accuracy.occurrences import Finder, by_rules
 from viref_jax.sample.filming import Viewpoint
 from viref_jax.sample.staging import SCRIPTS
@@ -48,11 +48,6 @@ def report(finder: Finder, options: argparse.Namespace) -> None:
     outcomes = [staged.judge(finder, name, seed) for name in SCRIPTS for seed in seeds]
     first, absent = np.mean(outcomes, axis=0)
     print(f"{len(outcomes)} staged scenes: right first {first:.3f}, absence noticed {absent:.3f}")
-    if options.metu_viref:
-        sentences = list(crowd_sentences.judge(finder, options.metu_viref))
-        accepted = np.mean([one.accepted for one in sentences])
-        refused = np.mean([one.reverse_refused for one in sentences if one.reverse_refused is not None])
-        print(f"{len(sentences)} METU-VIREF sentences: pair accepted {accepted:.2f}, reverse refused {refused:.2f}")
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -60,7 +55,6 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--pets", type=Path, help="MOTChallenge's gt.txt of PETS09-S2L1")
     parser.add_argument("--kitti", type=Path, help="KITTI tracking labels of a time in which the camera stands")
     parser.add_argument("--virat-events", type=Path, help="a folder with tracks/, videos.csv and events.csv")
-    parser.add_argument("--metu-viref", type=Path, help="the benchmark's folder")
     parser.add_argument("--seeds", type=int, default=10, help="staged scenes for each relation")
     parser.add_argument("--first-seed", type=int, default=100, help="the rules were developed on seeds below 100")
     return parser

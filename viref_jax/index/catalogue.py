@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
-from jaxtyping import Int
+from jaxtyping import Float, Int
 
 from viref_jax.features.colours import PARTS, SHADES
 from viref_jax.features.store import Store
@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 TRACK_COLUMNS = frozenset({"labels", "guessed", "spans", "ticks", "rows"})
 _CAMERA_COLUMNS = tuple(f"camera_{field}" for field in CameraMotion._fields)  # only of a camera that moves
 _EVENT = "event_"  # the prefix of a column that holds a field of `Events`; all other columns are of `Candidates`
+_LENGTHS = "footprint_lengths"
 _CACHED_GROUNDS = 1024  # videos; a ground is little larger than its trajectories
 
 
@@ -83,16 +84,18 @@ class Catalogue:
 
     def with_events(self) -> Self:
         """This catalogue of one video, with its events found afresh."""
-        events = find_events(Ground.of(self.trajectories, self.camera(0)))
+        ground = Ground.of(self.trajectories, self.camera(0))
+        events = find_events(ground)
         events = events.take(np.argsort(events.relation, kind="stable"))
         counts = zip(RELATIONS, np.bincount(events.relation, minlength=len(RELATIONS)).tolist(), strict=True)
         columns = {_EVENT + field: column for field, column in events._asdict().items() if field != "relation"}
+        columns[_LENGTHS] = ground.footprints[:, 0].astype(np.float32)
         old = [name for name in self.columns if name.startswith(_EVENT)]
         return self._replacing(old, columns, {name: count for name, count in counts if count})
 
     def with_candidates(self, model: "Model | None") -> Self:
         """This catalogue of one video, with the candidates of `model`, or with none."""
-        kept = TRACK_COLUMNS.union(LOOK_COLUMNS, _CAMERA_COLUMNS)
+        kept = TRACK_COLUMNS.union(LOOK_COLUMNS, _CAMERA_COLUMNS, [_LENGTHS])
         old = [name for name in self.columns.keys() - kept if not name.startswith(_EVENT)]
         columns = {}
         if model:
@@ -182,6 +185,11 @@ class Catalogue:
     def ground(self, video: int) -> Ground:
         """Its track numbers count from the video's first track. The last few are cached."""
         return self._grounds(video)
+
+    @property
+    def footprint_lengths(self) -> Float[np.ndarray, " track"]:
+        """In metres, without estimating every video's ground again."""
+        return self.columns.get(_LENGTHS, np.zeros(0, np.float32))
 
     @cached_property
     def in_view(self) -> Events:

@@ -4,6 +4,7 @@ from collections.abc import Container
 
 from viref_jax.language import lexicon
 from viref_jax.language.lexicon import table, terms
+from viref_jax.language.query import Superlative
 
 # Words before the subject that only ask.
 OPENERS = terms(
@@ -42,7 +43,13 @@ SOMEONE = table(
 PRONOUNS = table(person="he she him her", thing="it", any="they them")
 RECIPROCALS = terms("each_other one_another eachother")
 RELATIVES = terms("who whom which that")
-ORDINALS = ("first", "second", "third", "fourth")
+_UP_TO_NINTH = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+ORDINALS = (
+    *_UP_TO_NINTH,
+    *("tenth", "eleventh", "twelfth", "thirteenth", "fourteenth", "fifteenth", "sixteenth", "seventeenth"),
+    *("eighteenth", "nineteenth", "twentieth", *(f"twenty-{word}" for word in _UP_TO_NINTH), "thirtieth"),
+)
+COUNTED_FROM: dict[str, Superlative] = {"from the left": "leftmost", "from the right": "rightmost"}
 
 BE = terms("is are was were be been being am")
 DO = terms("do does did will would can could")

@@ -60,7 +60,8 @@ NOUNS = {
     ),
     **_nouns(Kind.ACTOR, "van", "car truck vehicle", "van", "minivan ambulance camper tempo traveller"),
     **_nouns(Kind.ACTOR, "truck", "truck vehicle car", "truck lorry hgv", "pickup tipper dumper tanker mixer flatbed"),
-    **_nouns(Kind.ACTOR, "bus", "bus vehicle", "bus", "minibus coach double-decker double_decker"),
+    **_nouns(Kind.ACTOR, "bus", "bus vehicle", "bus", "coach double-decker double_decker"),
+    **_nouns(Kind.ACTOR, "bus", "bus vehicle car", "", "minibus"),
     **_nouns(
         Kind.ACTOR, "vehicle", "vehicle car truck bus", "vehicle veh",
         """loader tractor excavator digger bagger bulldozer backhoe roller steamroller crane forklift jcb machine atv

@@ -46,6 +46,7 @@ class Mentions:
     forgotten: set[int] = field(default_factory=set)  # named only in words that are left unchecked
     unchecked: list[Span] = field(default_factory=list)
     superlative: Superlative | None = None
+    ordinal: int = 1
     main: int = 0
     copies: Sequence[int] = ()  # the objects of "two cars"
 
@@ -118,10 +119,13 @@ class Mentions:
 
     def rank(self, position: int, numbers: Sequence[int], is_denied: bool = False) -> int:
         """Takes the superlative at `position`, which can only pick among main objects. Returns its end."""
-        words, end = self.sentence.phrase(position, grammar.SUPERLATIVES)
+        ordinal = grammar.ORDINALS.index(word) + 1 if (word := self.sentence[position]) in grammar.ORDINALS else 1
+        words, end = self.sentence.phrase(position + (ordinal > 1), grammar.SUPERLATIVES)
+        words = words or "first" * (ordinal > 1)  # "the second car to arrive"
         is_size = words in ("longest", "shortest") and self.sentence.noun(end)  # "the longest truck"
         if words and list(numbers) == [self.main] and not (self.superlative or is_size or is_denied):
             self.superlative = cast(Superlative, grammar.SUPERLATIVES[words])
+            self.ordinal = ordinal
         else:
             self.unchecked.append((position, max(end, position + 1)))
         return end

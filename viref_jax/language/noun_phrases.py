@@ -311,7 +311,8 @@ def _read_modifiers(sentence: Sentence, phrase: NounPhrase, position: int, end: 
         word = sentence[position]
         adjective, after = looks.read_adjective(sentence, position)
         if (ranked := sentence.phrase(position, {*grammar.SUPERLATIVES, *grammar.ORDINALS})[1]) > position:
-            phrase.unchecked += [] if phrase.rank is None else [(position, ranked)]
+            is_one = phrase.rank == position - 1 and sentence[position - 1] in grammar.ORDINALS[1:]  # "second fastest"
+            phrase.unchecked += [] if phrase.rank is None or is_one else [(position, ranked)]
             phrase.rank, after = position if phrase.rank is None else phrase.rank, ranked
         elif after > position or sentence.noun(position):
             adjectives += [adjective or word] if adjective or after == position else []

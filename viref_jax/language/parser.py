@@ -63,6 +63,7 @@ class _Parser:
             self.mentions.unchecked_words(),
             tuple(self.sentence.corrections),
             tuple(order.index(number) for number in self.mentions.copies if number in order),
+            self.mentions.ordinal,
         )
 
     def _mark_others(self, condition: Condition | None, main: int) -> None:

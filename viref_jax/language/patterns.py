@@ -125,8 +125,9 @@ def _passives(active: Pattern) -> Iterator[Pattern]:
     """From "leaving X behind": "left behind by X" and "left behind"."""
     slots = [word for word in active.tail if word in SLOTS]
     particles = tuple(word for word in active.tail if word not in SLOTS)
-    if len(slots) == 1 and slots != ["PLACE"] and len(particles) < 2 and "by" not in particles:
+    if len(slots) == 1 and slots != ["PLACE"] and len(particles) < 2:
         agent = active.subject or "X"
         passive = active._replace(subject=slots[0], is_converse=not active.is_converse, is_passive=True)
         yield passive._replace(tail=(*particles, "by", agent))
-        yield passive._replace(tail=particles, missing=agent)
+        if "by" not in particles:
+            yield passive._replace(tail=particles, missing=agent)

@@ -219,6 +219,10 @@ class Predicate(Draft):
             and self.matcher.noun_phrase(position + 1)
         ):
             self._read_reference(mentions.superlative)  # "the closest car to the gate"
+        elif (side := grammar.COUNTED_FROM.get(sentence.text(position, position + 3))) and (
+            mentions.superlative == "first" and self.verb.end == 0 and not self.parts
+        ):
+            mentions.superlative, reading.position = side, position + 3
         elif match:
             self._take(match)
         elif (end := sentence.phrase(position, grammar.FILLERS)[1]) > position and not sentence.phrase(

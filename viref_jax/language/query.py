@@ -82,6 +82,7 @@ class Query:
     unchecked: Sequence[str] = field(default=(), compare=False)  # parts of the sentence that nothing above stands for
     corrections: Sequence[tuple[str, str]] = field(default=(), compare=False)  # (as typed, as read)
     interchangeable: Sequence[int] = field(default=(), compare=False)  # as "two cars" are: their order does not count
+    ordinal: int = 1  # with a superlative, keeps the one in this place instead: "the third car from the left"
 
 
 def clauses_of(condition: Condition | None) -> Iterator[Clause]:

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from viref_jax.language import conditions
 from viref_jax.language.conditions import PRECEDENCE, affirmed, objects_of, simultaneous
+from viref_jax.language.grammar import COUNTED_FROM, ORDINALS
 from viref_jax.language.mentions import is_person
 from viref_jax.language.naming import object_of, relative_pronoun, say_number
 from viref_jax.language.patterns import Wordings
@@ -58,9 +59,14 @@ class _Writer(Phrasing):
 
         is_timed = superlative in ("longest", "shortest")
         reference = conditions.reference_of(self.query) if superlative in _FROM_REFERENCE else None
-        if superlative and not (is_timed or reference):
-            self.states.setdefault(0, []).insert(0, superlative)
+        rank: list[str] = [superlative] if superlative and not (is_timed or reference) else []
+        ordinal = self.query.ordinal
+        side = next((words for words, name in COUNTED_FROM.items() if name == superlative and ordinal > 1), "")
+        if ordinal > 1:
+            rank = [ORDINALS[ordinal - 1], *([] if side or superlative == "first" else rank)]
+        self.states.setdefault(0, [])[:0] = rank
         subject = self.mention(0, "how many" if asks_how_many else "the" if superlative else "")
+        subject += f" {side}" * bool(side)
         if superlative and reference:
             self.states[reference] = list(filter(None, (self.adjective(part, reference) for part in parts)))
             parts = [part for part in parts if not self.adjective(part, reference)]
@@ -81,8 +87,11 @@ class _Writer(Phrasing):
             return False
         if rest and isinstance(rest[0], Clause) and self.continues([first], rest[0]):
             return False
-        return first.relation in _BEFORE_THE_NOUN or any(
-            one.objects[0] for part in rest[:1] for one in affirmed(part) if 0 in one.objects
+        is_counted = self.query.superlative in COUNTED_FROM.values()
+        return (
+            is_counted
+            or first.relation in _BEFORE_THE_NOUN
+            or any(one.objects[0] for part in rest[:1] for one in affirmed(part) if 0 in one.objects)
         )
 
     def _with_earlier(self, condition: Condition) -> str:
@@ -113,7 +122,8 @@ class _Writer(Phrasing):
             return ""
         for tie in ties:
             is_mutual = len(subjects) == len(tie.objects) == 2 and self.wordings.is_symmetric(tie.relation)
-            if not (is_mutual and (is_alike or (own[0] is not tie and self.continues(own[:1], tie)))):
+            is_either = is_alike and self.query.interchangeable  # else the sentence must say which one is meant
+            if not (is_mutual and (is_either or (own[0] is not tie and self.continues(own[:1], tie)))):
                 return ""
 
         names = [self.mention(number) for number in subjects]

@@ -35,6 +35,7 @@ class Evidence(NamedTuple):
     margin: Margin
     measures: tuple[Float[np.ndarray, " tick"], ...] = ()  # at most two; an event keeps their means
     typical: Margin | None = None  # only ranks the events that hold: high for a plain case of the relation
+    undecided: Margin | None = None  # where it may hold but boxes cannot tell, for the reason in `Relation.cannot_tell`
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ class Relation:
     roles: tuple[frozenset[str], ...]  # the classes that each object can be
     rule: Callable[[Any], Evidence]  # of a Motion, a Pair or a Triple
     measured: str = ""  # a template for the measures, which are {0} and {1}
+    cannot_tell: str = ""  # why, where the rule leaves it undecided
+    # A regular expression for those of its wordings that people also use loosely, then the relations that they mean.
+    loosely: tuple[str, ...] = ()
     converse: str | None = None  # the same with the two objects exchanged
     opposite: str | None = None
     symmetric: bool = False  # the last two objects can be exchanged
@@ -101,7 +105,7 @@ def worded(says: str, patterns: str, **more: str) -> Callable[[_Rule], _Rule]:
 def converse(name: str, of: str, meaning: str, wording: Wording, **facts: Any) -> None:
     """Enters the relation that holds of (a, b) whenever `of` holds of (b, a)."""
     DEFINED[of] = original = replace(DEFINED[of], converse=name)
-    changes: dict[str, Any] = {"wording": wording, "opposite": of, "roles": original.roles[::-1]} | facts
+    changes: dict[str, Any] = {"loosely": (), "wording": wording, "opposite": of, "roles": original.roles[::-1]} | facts
     DEFINED[name] = replace(original, name=name, meaning=meaning, converse=of, mirrors=True, **changes)
 
 

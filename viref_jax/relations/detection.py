@@ -8,11 +8,13 @@ from jaxtyping import Bool, Float, Int
 
 from viref_jax.relations.definition import Evidence, Relation, above, all_of, below
 from viref_jax.relations.events import HOLDS, Events
-from viref_jax.relations.margins import DOUBTFUL_MARGIN, events_from, events_of, except_where
+from viref_jax.relations.margins import DOUBTFUL_MARGIN, events_from, events_of, except_where, undecided_events
 from viref_jax.relations.motion import Motion
 from viref_jax.relations.pairs import Group, Pair
-from viref_jax.relations.surroundings import near_pairs
+from viref_jax.relations.rules.company import retraces
+from viref_jax.relations.surroundings import HEADWAY, near_pairs, successors
 from viref_jax.relations.table import POSITIONS, RELATIONS
+from viref_jax.tracks.classes import CLASSES, may_be
 from viref_jax.tracks.ground import Ground
 from viref_jax.tracks.segments import Segments, stretches_of
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND, Trajectories, ticks
@@ -45,6 +47,12 @@ def find_events(ground: Ground) -> Events:
                 found.append(events)
                 if relation.converse:
                     found.append(_exchanged(events, relation.converse))
+    unseen = _following_unseen(motion)
+    for name, converse in (("following", "leading"), ("behind", "in front of")):
+        found += [
+            unseen._replace(relation=np.full_like(unseen.relation, POSITIONS[name])),
+            _exchanged(unseen, converse),
+        ]
     events = _without_riders(Events.join(found))
     return events.take(np.argsort(events.relation, kind="stable"))
 
@@ -106,6 +114,24 @@ def _by_member(events: Events, ground: Ground, chain: Int[np.ndarray, " track"])
         events.tracks[used, role], events.start[used], events.end[used] = members[member[used]], start[used], end[used]
         events = events.take(kept | ~used)
     return events
+
+
+def _following_unseen(motion: Motion) -> Events:
+    """Following, of pairs that are hardly or never in view together."""
+    pairs, found = successors(motion), [Events.empty()]
+    for seconds in np.arange(1, HEADWAY + 0.1, 0.4):
+        delay = round(seconds * TICKS_PER_SECOND)
+        firsts = motion.first_tick[pairs] + np.array([[0, delay]])
+        shared = (firsts + motion.time.lengths[pairs]).min(axis=1) - firsts.max(axis=1)
+        if len(some := pairs[shared > TICKS_PER_SECOND]):
+            pair = Pair(motion, some, delay)
+            evidence = except_where(pair.is_hidden_by_camera, retraces(pair, seconds))
+            events = events_from(pair, evidence, RELATIONS["following"].shortest)
+            found.append(events._replace(start=events.start - seconds))  # from when the first of the two is there
+    events = Events.join(found)
+    events = events.take(_fit(RELATIONS["following"], _classes(motion.ground), events.tracks))
+    events = events.take(np.argsort(-events.confidence, kind="stable"))
+    return events.take(np.unique(events.tracks, axis=0, return_index=True)[1])
 
 
 def _without_riders(events: Events) -> Events:
@@ -171,13 +197,15 @@ def _chunks(motion: Motion, stretches: Int[np.ndarray, "n arity"]) -> Iterator[I
 
 
 def _apply(relation: Relation, subject: Motion | Group) -> Events:
-    labels = subject.ground.trajectories.labels
+    labels = _classes(subject.ground)
     if not _fit(relation, labels, subject.tracks).any():
         return Events.empty()
     evidence = relation.rule(subject)
     if relation.needs_motion and subject.ground.motion is not None:
         evidence = except_where(subject.is_hidden_by_camera, evidence)
     events = events_from(subject, evidence, relation.shortest, relation.momentary)
+    if evidence.undecided is not None:
+        events = Events.join([events, undecided_events(subject, evidence, relation.shortest, events)])
     if not len(events.start):
         return events
     events = events.take(_fit(relation, labels, events.tracks))
@@ -186,6 +214,12 @@ def _apply(relation: Relation, subject: Motion | Group) -> Events:
     odd = ~_fit(relation, subject.ground.kinds, events.tracks) & (events.confidence > HOLDS)
     events.confidence[odd] = HOLDS + (events.confidence[odd] - HOLDS) / 5
     return events
+
+
+def _classes(ground: Ground) -> Int[np.ndarray, " track"]:
+    """For choosing roles. An "object" that is large enough may be a vehicle, as if it had no class."""
+    labels = ground.trajectories.labels
+    return np.where(may_be(labels, ground.footprints[:, 0], "bike"), CLASSES.index("unknown"), labels)
 
 
 def _fit(

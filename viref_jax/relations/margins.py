@@ -4,7 +4,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 
 from viref_jax.relations.definition import SURE, Evidence
-from viref_jax.relations.events import DOUBTFUL, NO_RELATION, Events
+from viref_jax.relations.events import DOUBTFUL, HOLDS, NO_RELATION, Events
 from viref_jax.relations.motion import Motion
 from viref_jax.relations.pairs import Group
 from viref_jax.tracks.segments import Segments
@@ -58,7 +58,26 @@ def events_from(subject: Motion | Group, evidence: Evidence, shortest: float, mo
 
 def except_where(hidden: Bool[np.ndarray, " tick"], evidence: Evidence) -> Evidence:
     """No event, not even a doubtful one, where the camera's motion leaves nothing to go by."""
-    return evidence._replace(margin=np.where(hidden, np.float32(-SURE), evidence.margin))
+    margin, undecided = (
+        None if values is None else np.where(hidden, np.float32(-SURE), values)
+        for values in (evidence.margin, evidence.undecided)
+    )
+    return evidence._replace(margin=margin, undecided=undecided)  # type: ignore[arg-type]
+
+
+def undecided_events(subject: Motion | Group, evidence: Evidence, shortest: float, decided: Events) -> Events:
+    """Where boxes cannot tell, for the tuples of which the relation is never seen to hold."""
+    if evidence.undecided is None:
+        return Events.empty()
+    events = events_from(subject, Evidence(evidence.undecided), min(shortest, 1.2))
+    shape = (len(subject.ground.kinds) + 1,) * 3
+    asked, known = (np.ravel_multi_index(tuple(one.tracks.T + 1), shape) for one in (events, decided))
+    return as_undecided(events.take((events.confidence >= HOLDS) & ~np.isin(asked, known[decided.confidence >= HOLDS])))
+
+
+def as_undecided(events: Events) -> Events:
+    """They neither hold nor fail, and have no measures. Search reports such a part as unchecked."""
+    return events._replace(confidence=0.49 * events.confidence, measures=np.full_like(events.measures, np.nan))
 
 
 def _sums(

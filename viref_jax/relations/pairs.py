@@ -8,7 +8,7 @@ from jaxtyping import Bool, Complex, Float, Int
 
 from viref_jax.relations.definition import Margin, above, all_of, below
 from viref_jax.relations.motion import Motion, unit
-from viref_jax.relations.surroundings import HEADWAY, LONGEST_HEADWAY, REACH
+from viref_jax.relations.surroundings import HEADWAY, LONGEST_HEADWAY, ROAD_REACH
 from viref_jax.tracks.segments import Segments
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND
 
@@ -37,12 +37,16 @@ class Role:
 
 
 class Group:
-    """Tuples of stretches, given by their positions in `motion.time`, that overlap in time."""
+    """Tuples of stretches, given by their positions in `motion.time`, that overlap in time.
 
-    def __init__(self, motion: Motion, stretches: Int[np.ndarray, "segment arity"]) -> None:
+    With a `delay`, the last object of each is taken as it was so many ticks earlier.
+    """
+
+    def __init__(self, motion: Motion, stretches: Int[np.ndarray, "segment arity"], delay: int = 0) -> None:
         self.ground = motion.ground
         self.tracks = motion.time.track[stretches]
         firsts = motion.first_tick[stretches]
+        firsts[:, -1] += delay
         self.first_tick = firsts.max(axis=1)
         self.time = Segments((firsts + motion.time.lengths[stretches]).min(axis=1) - self.first_tick)
         starts = motion.time.starts[stretches] + self.first_tick[:, None] - firsts
@@ -119,7 +123,7 @@ class Pair(Group):
     def headway(self) -> Float[np.ndarray, " tick"]:
         """The largest gap at which one is still behind the other on their way."""
         at_speed = 0.9 * HEADWAY * np.maximum(self.a.speed, self.b.speed) * (self.speed > 2)
-        return np.clip(at_speed, self.by_kind(8.5, 12, 1.7 * REACH), 0.9 * LONGEST_HEADWAY)
+        return np.clip(at_speed, self.by_kind(8.5, 14, 0.8 * ROAD_REACH), 0.9 * LONGEST_HEADWAY)
 
     @cached_property
     def blur(self) -> Float[np.ndarray, " tick"]:

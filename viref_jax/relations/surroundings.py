@@ -13,6 +13,7 @@ from viref_jax.tracks.trajectories import TICKS_PER_SECOND, ticks
 REACH = 14.0  # metres between footprints within which relations are stored
 HEADWAY = 5.0  # seconds; two that move are in reach at this time's travel, and at twice REACH
 LONGEST_HEADWAY = 70.0  # metres
+ROAD_REACH = 40.0  # metres; the least for vehicles that move
 NEIGHBOURS = 32  # in a crowd, an object is paired with only so many of the nearest at a time
 
 _APART = 1e4  # metres: a coordinate of this size keeps different times and kinds apart in one tree
@@ -35,7 +36,10 @@ def near_pairs(motion: Motion) -> Int[np.ndarray, "pair 2"]:
     points, count = _points(motion, chosen), len(motion.time.starts)
     speed = np.minimum(motion.speed * (motion.moving > 0), 40)[chosen]
     half = (motion.length[chosen] + speed) / 2
-    moves, headway = speed > 0, np.clip(HEADWAY * speed, 2 * REACH, LONGEST_HEADWAY)
+    moves, headway = (
+        speed > 0,
+        np.clip(HEADWAY * speed, np.where(motion.is_vehicle[chosen], ROAD_REACH, 2 * REACH), LONGEST_HEADWAY),
+    )
 
     tree, found = _tree(points), [np.zeros(0, np.int64)]
     for start in range(0, len(points), _BLOCK):
@@ -51,6 +55,23 @@ def near_pairs(motion: Motion) -> Int[np.ndarray, "pair 2"]:
         a, b = stretch[a[near]], stretch[b[near]]
         found.append(np.unique(np.minimum(a, b) * count + np.maximum(a, b)))
     return np.stack(np.divmod(np.unique(np.concatenate(found)), count), axis=1)
+
+
+def successors(motion: Motion) -> Int[np.ndarray, "pair 2"]:
+    """Pairs of stretches that move, of which the first begins within HEADWAY after the second ends, or just before."""
+    moves = np.flatnonzero(np.logical_or.reduceat(motion.moving > 0, motion.time.starts) & (motion.time.lengths > 5))
+    if len(moves) < 2:
+        return np.zeros((0, 2), np.int64)
+    starts, ends = motion.time.starts[moves], (motion.time.starts + motion.time.lengths - 1)[moves]
+
+    def points(ticks: Int[np.ndarray, " stretch"], delay: float) -> Float[np.ndarray, "stretch 3"]:
+        position = motion.position[ticks]  # a second counts as 3 m
+        return np.stack([position.real, position.imag, 3 * (motion.tick[ticks] / TICKS_PER_SECOND + delay)], axis=1)
+
+    nearest = _tree(points(ends, 2)).query(points(starts, 0), k=list(range(1, min(8, len(moves)) + 1)))[1]
+    pause = (motion.tick[starts, None] - motion.tick[ends[nearest]]) / TICKS_PER_SECOND
+    later, place = np.nonzero((pause > -1.2) & (pause < HEADWAY))
+    return np.stack([moves[later], moves[nearest[later, place]]], axis=1)
 
 
 def nearest_of_its_kind(motion: Motion) -> Float[np.ndarray, " tick"]:

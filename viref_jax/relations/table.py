@@ -4,7 +4,7 @@ from viref_jax.relations.definition import DEFINED, Relation
 from viref_jax.relations.rules import company, course, encounters, pace, places, vehicles
 
 # Raised whenever the events of some video would change, so that stored ones are found again.
-VERSION = 1
+VERSION = 2
 
 _ORDER = [module.__name__ for module in (pace, course, places, company, encounters, vehicles)]
 

@@ -1,46 +1,49 @@
 """Describes an object in sentences that were checked, and that fit as few other objects as possible.
 
-Each of the object's events gives a few queries. Each query is searched for, as a listener would, and is kept if it
-finds the object. It is better the fewer others it finds.
+Each draft is searched for, as a listener would, and is kept if it finds the object. It is better the fewer others it
+finds. Where it finds several, a superlative or an ordinal can single the object out.
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from viref_jax.errors import InputError
-from viref_jax.language import conditions
-from viref_jax.language.query import Clause, Object, Query
-from viref_jax.language.words import with_article
-from viref_jax.relations.detection import detect
-from viref_jax.relations.events import HOLDS, Events
+from viref_jax.language.grammar import ORDINALS
+from viref_jax.language.query import Query, Superlative, clauses_of
 from viref_jax.relations.table import RELATIONS
 from viref_jax.relations.wordings import parse_query, say
-from viref_jax.search import intervals
 from viref_jax.search.corpus import Corpus
+from viref_jax.search.drafts import RESTS, Draft, Drafter
 from viref_jax.search.engine import Search
-from viref_jax.search.inventory import VAGUE_RELATIONS, may_be_said, noun_of
-from viref_jax.search.preference import proposals
-from viref_jax.search.results import Check
+from viref_jax.search.results import Check, Match
 from viref_jax.search.scoring import MATCH, Scored
-from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.scene import TrackId
 
-_FACTS = 14  # of pairs, and again of the object alone, that are tried
-_CLEAR = 0.65  # confidence under which an event is only spoken of for want of better
 _AROUND = 0.5  # seconds around a given moment
-# The first of each that holds is said: how an object moves, and what tells it from others that do the same.
-_GAITS = ("running", "walking", "driving", "parked", "standing", "moving")
-_DETAILS = (
-    ("going left", "going right", "going towards the camera", "going away from the camera"),
-    ("on the left", "on the right", "in the middle"),
+_FEW = 3
+_CLEAR_LEAD, _BARELY_FIRST = 0.01, -2.0  # nats over the next object in the search, and what a smaller lead pays
+# Nats that a sentence pays: if another object is found first, for a superlative, and each time an ordinal grows e-fold.
+_NOT_FIRST, _SUPERLATIVE, _ORDINAL = -6.0, -0.8, -1.0
+
+
+class _Order(NamedTuple):
+    name: Superlative
+    lead: float  # over the next object, in the measure's unit, for a person to see it
+    last_place: int = 1  # to which people count by it: "the second", "the third"
+
+
+_OF_RESTING = (
+    _Order("leftmost", 0.1, len(ORDINALS)),
+    _Order("rightmost", 0.1, len(ORDINALS)),
+    _Order("nearest", 0.5, 5),
+    _Order("farthest", 2, 3),
 )
-# Nats that a sentence gains or pays.
-_MOTION, _CHANGE, _PAIR, _PROPOSED = 0.8, 0.3, 1.0, 1.0
-_EACH_DETAIL, _VAGUE, _NOT_FIRST, _UNCLEAR = -0.5, -0.6, -1.5, -2.0
+_OF_MOVING = (_Order("first", 0.5, len(ORDINALS)), _Order("last", 0.5), _Order("fastest", 0.3), _Order("slowest", 0.3))
 
 
 class Description(NamedTuple):
@@ -61,14 +64,6 @@ class Description(NamedTuple):
         return (self.main,) if self.context is None else (self.main, self.context)
 
 
-class _Draft(NamedTuple):
-    query: Query
-    tracks: tuple[int, ...]
-    span: tuple[float, float]
-    merit: float
-    is_momentary: bool = False
-
-
 def describe(
     corpus: Corpus,
     main: TrackId,
@@ -84,143 +79,107 @@ def describe(
         raise InputError(f"{fault}; name another, or none")
     trajectories = corpus.catalogue.trajectories
     tracks = tuple(trajectories.find(corpus.names[0], id_) for id_ in (main, context) if id_ is not None)
-    describer = _Describer(corpus, tracks, (-math.inf, math.inf) if at is None else (at - _AROUND, at + _AROUND))
-    tried = [describer.tried(draft) for draft in describer.drafts(alone)]
-    verified = list(filter(None, tried if any(tried) else [describer.tried(describer.bare())]))
-    if not verified:
-        spans = " and ".join("from {:.1f} to {:.1f} s".format(*trajectories.spans[track]) for track in tracks)
-        when = "" if at is None else f" at {at:g} s"
-        if context is None:
-            raise InputError(f"track {main} is not in view{when}: it is there {spans}")
-        raise InputError(f"tracks {main} and {context} are never in view together{when}: they are there {spans}")
-
-    chosen: list[tuple[_Draft, Search, Scored]] = []
-    for one in sorted(verified, key=lambda one: -one[0].merit):
-        if len(chosen) < top and not any(_states_the_same(one[0], other[0]) for other in chosen):
-            chosen.append(one)
-    return [
-        Description(
-            *match[:3], say(draft.query), float(draft.merit), match.start_s, match.end_s, match.confidence, match.checks
-        )
-        for draft, search, own in chosen
-        for match in search.explain(own)
-    ]
+    drafter = Drafter(corpus, tracks, (-math.inf, math.inf) if at is None else (at - _AROUND, at + _AROUND))
+    listener = _Listener(corpus)
+    if said := listener.choose(list(drafter.drafts(alone)), top) or listener.choose([drafter.bare()], top):
+        return said
+    spans = " and ".join("from {:.1f} to {:.1f} s".format(*trajectories.spans[track]) for track in tracks)
+    when = "" if at is None else f" at {at:g} s"
+    if context is None:
+        raise InputError(f"track {main} is not in view{when}: it is there {spans}")
+    raise InputError(f"tracks {main} and {context} are never in view together{when}: they are there {spans}")
 
 
-def _states_the_same(a: _Draft, b: _Draft) -> bool:
+def _states_the_same(a: Draft, b: Draft) -> bool:
     """Two things said of the same objects at the same time are mostly one fact, such as following and being behind."""
     shared = min(a.span[1], b.span[1]) - max(a.span[0], b.span[0])
     is_at_once = shared >= min(a.span[1] - a.span[0], b.span[1] - b.span[0]) / 2
-    return a.query == b.query or (a.tracks == b.tracks and is_at_once and a.is_momentary == b.is_momentary)
+    is_reworded = a.fact == b.fact and a.query.objects == b.query.objects
+    is_reworded |= a.query.superlative == b.query.superlative in [order.name for order in _OF_RESTING]
+    return is_reworded or (a.tracks == b.tracks and is_at_once and a.is_momentary == b.is_momentary)
 
 
-class _Describer:
-    def __init__(self, corpus: Corpus, tracks: tuple[int, ...], period: tuple[float, float]) -> None:
-        self._corpus, self._tracks, self._period = corpus, tracks, period
-        events = corpus.catalogue.events
-        self._events = events.take(events.confidence >= HOLDS)
-        self._single = self._events.take(self._events.tracks[:, 1] < 0)
-        self._names = np.array(list(RELATIONS))
-        self._object = cache(self._object_of)
+class _Listener:
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus = corpus
         self._search = cache(self._searched)
 
-    def drafts(self, alone: bool) -> Iterator[_Draft]:
-        main, *context = self._tracks
-        events = self._events.take(self._events.tracks[:, 0] == main)
-        if context:
-            on_demand = [name for name, one in RELATIONS.items() if one.arity == 2 and not one.stored]
-            pair, ground = np.array([self._tracks]), self._corpus.catalogue.ground(0)
-            events = Events.join([events, *(detect(name, ground, pair) for name in on_demand)])
-            events = events.take((events.tracks[:, 1] == context[0]) & (events.confidence >= HOLDS))
-        events = events.take((events.end >= self._period[0]) & (events.start <= self._period[1]))
-        is_pair = events.tracks[:, 1] >= 0
-        for some in (events.take(~is_pair), *([] if alone else [events.take(is_pair)])):
-            merits = np.array([self._merit(event) for event in zip(*some, strict=True)])
-            best = intervals.best_of_each(intervals.number_rows(np.c_[some.relation, some.tracks]), merits)
-            for row in best[np.argsort(-merits[best], kind="stable")[:_FACTS]]:
-                if np.isfinite(merits[row]):
-                    yield from self._drafts_of(some.take(slice(row, row + 1)), merits[row])
-        others = [] if alone else context or np.unique(events.tracks[is_pair, 1]).tolist()
-        for other, text in proposals(self._corpus, main, others):
-            yield _Draft(parse_query(text), (main, other), self._period, _PAIR + _MOTION + _PROPOSED)
+    def choose(self, drafts: list[Draft], top: int) -> list[Description]:
+        """A search only lowers a draft's merit, so the drafts that cannot win are never searched for."""
+        waiting: list[tuple[Draft, Scored | None]] = [(draft, None) for draft in drafts]
+        chosen: list[Draft] = []
+        said: list[Description] = []
+        while waiting and len(said) < top:
+            draft, own = waiting.pop(max(range(len(waiting)), key=lambda n: waiting[n][0].merit))
+            if own is None:
+                waiting += self._tried(draft)
+            elif said and draft.query.ordinal > _FEW:  # counting so far is a last resort for singling the object out
+                continue
+            elif not any(_states_the_same(draft, other) for other in chosen) and (match := self._match(draft, own)):
+                chosen.append(draft)
+                text, span = say(draft.query), (match.start_s, match.end_s)
+                said.append(Description(*match[:3], text, float(draft.merit), *span, match.confidence, match.checks))
+        return said
 
-    def bare(self) -> _Draft:
-        """For objects of which nothing is known but that they are there."""
-        return _Draft(Query(tuple(map(self._object, self._tracks))), self._tracks, self._period, _UNCLEAR)
+    def _searched(self, query: Query) -> tuple[Search, Scored]:
+        """As its sentence is read back, so that what is verified is the sentence itself."""
+        search = Search(self._corpus, parse_query(say(query)))
+        return search, search.matches()
 
-    def tried(self, draft: _Draft) -> tuple[_Draft, Search, Scored] | None:
-        """The draft with its final merit and span, and its occurrence; None unless the search finds it true."""
+    def _tried(self, draft: Draft) -> Iterator[tuple[Draft, Scored]]:
+        """If the draft is true: it and its superlatives, each with its final merit and span, and its occurrence."""
         search, found = self._search(draft.query)
         (start, end), tracks = found.occurrences.spans.T, found.occurrences.tracks[:, : len(draft.tracks)]
         if tracks.shape[1] < len(draft.tracks):
-            return None
+            return
         is_own = (tracks == np.array([draft.tracks])).all(axis=1) & (found.verdict == MATCH)
-        own = found.take(is_own & (end >= draft.span[0]) & (start <= draft.span[1])).ranked(1)
-        if not len(own.keys):
-            return None
-        is_first = found.ranked(1).occurrences.tracks[0, 0] == draft.tracks[0]
-        merit = draft.merit - math.log(len(np.unique(tracks[:, 0]))) + _NOT_FIRST * (not is_first)
-        return draft._replace(merit=merit, span=tuple(own.occurrences.spans[0].tolist())), search, own
+        is_own &= (end >= draft.span[0]) & (start <= draft.span[1])
+        if not is_own.any():
+            return
+        rivals = len(np.unique(tracks[:, 0]))
+        is_main = tracks[:, 0] == draft.tracks[0]
+        lead = found.score[is_main].max() - found.score[~is_main].max(initial=-math.inf)
+        cost = _NOT_FIRST if lead <= 0 else _BARELY_FIRST * (lead < _CLEAR_LEAD)
+        yield _settled(draft, cost - math.log(rivals), found.take(is_own).ranked(1))
 
-    def _searched(self, query: Query) -> tuple[Search, Scored]:
-        search = Search(self._corpus, query)
-        return search, search.matches()
+        for order in _orders_for(draft) if rivals > 1 else ():
+            rows, _, merits, _ = search.contest(order.name, found)
+            for place in np.flatnonzero(is_own[rows[: order.last_place]]).tolist():
+                if len(rows) > 1 and (-np.diff(merits[max(place - 1, 0) : place + 2]) >= order.lead).all():
+                    ranked = draft._replace(query=replace(draft.query, superlative=order.name, ordinal=place + 1))
+                    yield _settled(ranked, _SUPERLATIVE + _ORDINAL * math.log1p(place), found.take(rows[[place]]))
 
-    def _merit(self, event: Sequence[np.ndarray]) -> float:
-        number, tracks, _, _, confidence, _ = event
-        relation = RELATIONS[self._names[number]]
-        if not self._may_be_said(relation.name, tracks):
-            return -math.inf
-        kind = (
-            _VAGUE * (relation.name in VAGUE_RELATIONS)
-            + _MOTION * (not relation.at_rest)
-            + _CHANGE * relation.momentary
-            + _PAIR * (relation.arity > 1)
+    def _match(self, draft: Draft, own: Scored) -> Match | None:
+        search, _ = self._search(draft.query)
+        if not draft.query.superlative:
+            return search.explain(own)[0]
+        ids = tuple(self._corpus.catalogue.trajectories.ids[track] for track in draft.tracks)
+        return next((match for match in search.find(1) if match.objects == ids and not match.unchecked), None)
+
+
+def _settled(draft: Draft, change: float, own: Scored) -> tuple[Draft, Scored]:
+    return draft._replace(merit=draft.merit + change, span=tuple(own.occurrences.spans[0].tolist())), own
+
+
+def _orders_for(draft: Draft) -> list[_Order]:
+    """Where an object is tells it apart only if it stays there; when it does something, only if it moves."""
+    clauses = list(clauses_of(draft.query.condition))
+    own = {clause.relation for clause in clauses if tuple(clause.objects) == (0,)}
+    if not all(clause.relation in RELATIONS for clause in clauses):
+        return []
+    if own.isdisjoint(RESTS):
+        if not draft.is_momentary and all(RELATIONS[clause.relation].at_rest for clause in clauses):
+            return []
+        keeps_going = not draft.is_momentary and len(draft.tracks) == 1
+        # Far down a list, only a short phrase is easy to count by.
+        orders = (
+            [order._replace(last_place=min(order.last_place, _FEW)) for order in _OF_MOVING]
+            if clauses[2:]
+            else _OF_MOVING
         )
-        return kind + 3 * math.log(confidence) + _UNCLEAR * float(confidence < _CLEAR)
-
-    def _may_be_said(self, name: str, tracks: Sequence[int] | np.ndarray) -> bool:
-        labels = self._corpus.catalogue.trajectories.labels
-        return may_be_said(RELATIONS[name], [CLASSES[labels[track]] for track in tracks])
-
-    def _drafts_of(self, event: Events, merit: float) -> Iterator[_Draft]:
-        relation = RELATIONS[self._names[event.relation[0]]]
-        tracks = tuple(event.tracks[0, : relation.arity].tolist())
-        span = max(event.start[0], self._period[0]), min(event.end[0], self._period[1])
-        clauses = [Clause(relation.name, tuple(range(relation.arity)))]
-        # A relation that is no verb takes the gait as its verb: "walking behind a car". Else that is one more detail.
-        is_verb = relation.wording.says.split()[0].endswith("ing") or relation.name in _GAITS
-        gait = [] if relation.name in _GAITS else self._first_that_holds(_GAITS[:-1], tracks, 0, span)
-        direction, place = (self._first_that_holds(names, tracks, 0, span) for names in _DETAILS)
-        if relation.arity == 1:
-            details = [direction, place] if relation.momentary or relation.name in _GAITS else []
-        else:
-            details = [direction, place, [one for one in gait if one.relation == "running"]] if is_verb else [place]
-        if not is_verb or relation.name in _DETAILS[0]:
-            clauses[:0] = gait
-        if (relation.arity > 1 and not (relation.symmetric or relation.momentary)) or relation.name == "passing":
-            clauses += self._first_that_holds(("parked", "standing"), tracks, 1, span)
-        for extra in ([], *filter(None, details)):
-            query = Query(tuple(map(self._object, tracks)), conditions.join("while", [*clauses, *extra]))
-            # As it is read back, so that what is verified is the sentence itself.
-            yield _Draft(parse_query(say(query)), tracks, span, merit + _EACH_DETAIL * len(extra), relation.momentary)
-
-    def _first_that_holds(
-        self, names: Sequence[str], tracks: tuple[int, ...], position: int, span: tuple[float, float]
-    ) -> list[Clause]:
-        """As a clause, if one holds for most of the span."""
-        events = self._single.take(self._single.tracks[:, 0] == tracks[position])
-        shared = np.minimum(events.end, span[1]) - np.maximum(events.start, span[0])
-        holding = self._names[events.relation[(shared >= 0.6 * (span[1] - span[0])) & (events.confidence >= _CLEAR)]]
-        said = (name for name in names if name in holding and self._may_be_said(name, tracks[position:]))
-        return [Clause(name, (position,)) for name in said][:1]
-
-    def _object_of(self, track: int) -> Object:
-        """By its looks, if a search confirms them, and else by its class."""
-        catalogue = self._corpus.catalogue
-        if catalogue.looks:
-            named = Query(parse_query(catalogue.looks.names[track]).objects[:1])
-            if (Search(self._corpus, named).matches(np.array([[track]])).verdict == MATCH).any():
-                return named.objects[0]
-        label = CLASSES[catalogue.trajectories.labels[track]]
-        return parse_query(with_article(noun_of(label))).objects[0]
+        return [order for order in orders if keeps_going or order.name in ("first", "last")]
+    if len(clauses) == 1:
+        return list(_OF_RESTING)
+    across, in_depth = _OF_RESTING[:2], _OF_RESTING[2:]
+    # With a second object, "nearest" would be measured from that.
+    return [order._replace(last_place=1) for order in across] if draft.tracks[1:] else list(in_depth)

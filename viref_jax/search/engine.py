@@ -9,6 +9,7 @@ from jaxtyping import Bool, Int
 from viref_jax.errors import InputError, some_of
 from viref_jax.language import lexicon
 from viref_jax.language.conditions import objects_of
+from viref_jax.language.grammar import ORDINALS
 from viref_jax.language.query import Query
 from viref_jax.relations.events import HOLDS
 from viref_jax.search import intervals, results
@@ -22,7 +23,7 @@ from viref_jax.search.plan import Plan
 from viref_jax.search.preference import preferred
 from viref_jax.search.results import Check, Match, Results, Spans
 from viref_jax.search.scoring import MATCH, NEAR_MISS, POSSIBLE, Scored
-from viref_jax.search.superlatives import standings
+from viref_jax.search.superlatives import Contest, contest, standings
 from viref_jax.search.times import Period
 from viref_jax.search.unknowns import MOTION_REASON
 
@@ -35,6 +36,7 @@ class Search:
     def __init__(self, corpus: Corpus, query: Query, period: Period = Period()) -> None:  # noqa: B008
         self._corpus, self._asked = corpus, query
         self._plan = Plan.of(with_loads_as_looks(query, corpus.catalogue))
+        self.query = self._plan.query  # as it is evaluated
         self._fits = fit_objects(self._plan.query, corpus.catalogue)
         self._evidence = Evidence(corpus, self._plan.query)
         self._periods = np.array([period.in_video(name, corpus.started.get(name)) for name in corpus.names])
@@ -84,6 +86,9 @@ class Search:
             for plan, found in self.best_of(tracks)
             for row, match in zip(found.occurrences.origin.tolist(), self._explain(plan, found), strict=True)
         }
+
+    def contest(self, superlative: str, found: Scored) -> Contest:
+        return contest(superlative, self._corpus, found, self._plan)
 
     def explain(self, scored: Scored) -> list[Match]:
         return self._explain(self._plan, scored)
@@ -146,12 +151,14 @@ class Search:
         name = self._asked.superlative or ""
         if not len(found.keys):
             return self._results(self._near_misses(found.keys, top), found)
-        listed, measured = standings(name, self._corpus, found, self._plan, top)
+        listed, measured = standings(name, self._asked.ordinal, self._corpus, found, self._plan, top)
         tracks, spans = found.occurrences.tracks[:, 0], found.occurrences.spans
         if not len(listed.keys) and self._evidence.unknowns.touch(tracks, spans, False).any():
             return self._without_a_winner(name, found, top)
+        ordinal = self._asked.ordinal
+        part = f"{ORDINALS[ordinal - 1]} {name}".removesuffix(" first") if ordinal > 1 else name
         matches = [
-            match._replace(checks=(*match.checks, Check(name, match.good, text)))
+            match._replace(checks=(*match.checks, Check(part, match.good, text)))
             for match, text in zip(self.explain(listed), measured, strict=True)
         ]
         return self._results(matches, listed)

@@ -15,7 +15,7 @@ from viref_jax.relations.zones import detect_at_zone
 from viref_jax.search import intervals
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.groups import find_groups
-from viref_jax.search.plan import GROUP, MEASURED, traits_of
+from viref_jax.search.plan import GROUP, MEASURED, UntrackedLoad, traits_of
 from viref_jax.search.unknowns import Unknowns
 from viref_jax.tracks.ground import Ground
 
@@ -32,6 +32,8 @@ class Evidence:
         self.groups: list[Int[np.ndarray, " member"]] = []
 
     def stored(self, clause: Clause, allowed: Bool[np.ndarray, "role track"]) -> Events:
+        if isinstance(clause, UntrackedLoad):
+            return self._without_a_tracked_load(clause.of)
         if clause.relation == IN_VIEW:
             return self.catalogue.in_view
         if clause.relation == MEASURED:
@@ -73,6 +75,18 @@ class Evidence:
         if clause.relation == SPEED:
             return partial(at_speed, **(clause.speed or Range())._asdict())
         return partial(detect, clause.relation)
+
+    def _without_a_tracked_load(self, relation: str) -> Events:
+        """While such objects are in view. One who only ever goes at a walking pace does not ride."""
+
+        def tracks_in(name: str) -> Int[np.ndarray, " track"]:
+            events = self.catalogue.events_of(name)
+            return np.unique(events.tracks[events.confidence >= HOLDS])
+
+        excluded = tracks_in(relation)
+        if relation == "riding":
+            excluded = np.union1d(excluded, np.setdiff1d(tracks_in("walking"), tracks_in("fast")))
+        return self.catalogue.in_view.take(~np.isin(self.catalogue.in_view.tracks[:, 0], excluded))
 
     def _measured(self) -> Events:
         events = Events.join([self.catalogue.events_of(name) for name in ("moving", "standing")])

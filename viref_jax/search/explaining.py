@@ -15,7 +15,7 @@ from viref_jax.relations.wordings import say_clause, say_object
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.matcher import CONFIDENCE, MEASURES, SECONDS
 from viref_jax.search.objects import Fit
-from viref_jax.search.plan import GROUP, Hint, Plan, objects_of
+from viref_jax.search.plan import GROUP, Hint, LooseReading, Plan, objects_of
 from viref_jax.search.results import Check, Match
 from viref_jax.search.scoring import NEAR_MISS, Scored
 from viref_jax.search.unknowns import MOTION_REASON, ZONE_REASON, is_stand_in
@@ -72,9 +72,14 @@ class Explainer:
     def _check(self, part: Clause | Not, event: Float[np.ndarray, " 4"], tracks: Int[np.ndarray, " object"]) -> Check:
         if isinstance(part, Hint):
             return Check(part.words, None, _NOT_KNOWN)
+        if isinstance(part, LooseReading):
+            return Check(part.words, None, f'only if it means "{part.relation}"')
         if is_stand_in(event[MEASURES]):
             at_zone = any(self._plan.query.objects[position].is_place for position in objects_of(part))
-            return Check(self._words(part, tracks), None, ZONE_REASON if at_zone else MOTION_REASON)
+            reason = ZONE_REASON if at_zone else MOTION_REASON
+            if isinstance(part, Clause) and event[CONFIDENCE] < HOLDS:  # the rule itself left it undecided
+                reason = RELATIONS[part.relation].cannot_tell
+            return Check(self._words(part, tracks), None, reason)
         held, seconds = bool(event[CONFIDENCE] >= HOLDS), float(event[SECONDS])
         if isinstance(part, Not):
             measured = f"no sign of it, for {rounded(seconds)} s"

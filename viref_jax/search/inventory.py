@@ -75,7 +75,8 @@ def actions_of(catalogue: Catalogue, track: int) -> list[Action]:
 
 def may_be_said(relation: Relation, labels: list[str]) -> bool:
     """Of a track without a class we cannot say "parked" or "getting in"."""
-    return all(label != "unknown" or classes >= MOVERS for classes, label in zip(relation.roles, labels, strict=False))
+    roles = zip(relation.roles, labels, strict=False)
+    return all(classes >= MOVERS or (label in classes and label != "unknown") for classes, label in roles)
 
 
 def noun_of(label: str) -> str:

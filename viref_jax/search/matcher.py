@@ -10,9 +10,10 @@ from jaxtyping import Bool, Float, Int
 from viref_jax.language.conditions import IN_VIEW, affirmed, objects_of
 from viref_jax.language.query import Clause, Condition, Join, Not, Range, clauses_of
 from viref_jax.relations.events import HOLDS, Events
+from viref_jax.relations.margins import as_undecided
 from viref_jax.search import intervals
 from viref_jax.search.evidence import Evidence
-from viref_jax.search.plan import MEASURED, Hint, Lasting, Plan, traits_of
+from viref_jax.search.plan import MEASURED, Hint, Lasting, LooseReading, Plan, traits_of
 from viref_jax.search.unknowns import is_stand_in
 
 # Columns of `Occurrences.found`.
@@ -134,6 +135,7 @@ class Matcher:
         if self.with_stand_ins and self.evidence.catalogue.changing_views:
             events = Events.join([events, self.evidence.stand_ins(clause, self.allowed[objects])])
         kept = events.confidence >= (0 if isinstance(clause, Hint) else self.least)
+        kept |= is_stand_in(events.measures)
         for column, position in enumerate(objects):
             kept &= self.allowed[position][events.tracks[:, column]]
         if clause.seconds and self.is_timed:
@@ -141,6 +143,8 @@ class Matcher:
         if not len(given.tracks):
             return given
         events = events.take(kept)
+        if isinstance(clause, LooseReading):
+            events = as_undecided(events)
         if self.plan.is_bystander(clause) and given.tracks[0, objects[0]] < 0:
             events = _few_at_a_time(events, self.evidence.catalogue.trajectories.video)
         return self._with_events(given, clause, events, traits.is_momentary)

@@ -13,7 +13,7 @@ from viref_jax.relations.events import HOLDS
 from viref_jax.relations.wordings import say_object
 from viref_jax.search.looks import Judgement, judge
 from viref_jax.search.results import GIVEN, Check
-from viref_jax.tracks.classes import CLASSES
+from viref_jax.tracks.classes import CLASSES, may_be
 
 _UNKNOWN = CLASSES.index("unknown")
 _VAGUE = [_UNKNOWN, CLASSES.index("vehicle")]
@@ -125,15 +125,20 @@ def _class_part(one: Object, catalogue: Catalogue) -> list[_Part]:
     labels, is_seen = catalogue.trajectories.labels, catalogue.columns["guessed"]
     by_class = np.array([1 if name in meaning.surely else np.nan if name in meaning.maybe else 0 for name in CLASSES])
     low, high = np.where(is_seen, 1 - _SEEN_CLASS, _OTHER_CLASS), np.where(is_seen, _SEEN_CLASS, 1)
+    fits = by_class[labels]
+    by_size = [may_be(labels, catalogue.footprint_lengths, name) for name in meaning.surely]
+    is_oversized = np.any(by_size, axis=0) & (fits == 0)
 
     def explain(track: int) -> str:
+        if is_oversized[track]:
+            return f"{GIVEN} {CLASSES[labels[track]]}, but large enough"
         if labels[track] == _UNKNOWN:
             return "the track has no class; give --label, --classes or --video"
         return f"{'looks like' if is_seen[track] else GIVEN} {CLASSES[labels[track]]}"
 
-    fits, videos = by_class[labels], catalogue.trajectories.video
+    videos = catalogue.trajectories.video
     if not meaning.says_more and one.noun != "vehicle":
         # Some trackers call a truck a car. In a video where others are tracked as trucks, a car is none.
         is_told_apart = np.isin(videos, videos[fits == 1]) & ~np.isin(labels, _VAGUE)
         fits = np.where(np.isnan(fits) & is_told_apart, 0, fits)
-    return [_Part(one.noun, low + (high - low) * fits, explain)]
+    return [_Part(one.noun, low + (high - low) * np.where(is_oversized, np.nan, fits), explain)]

@@ -1,5 +1,6 @@
 """Turns a query into the conditions that are evaluated, and lists the parts that each result reports on."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,8 +13,10 @@ from viref_jax.language.conditions import (
     SPEED,
     affirmed,
     is_about_times,
+    join,
     objects_of,
     reference_of,
+    rewrite,
     simultaneous,
 )
 from viref_jax.language.query import (
@@ -35,6 +38,8 @@ from viref_jax.relations.zones import ZONE_RELATIONS
 # Relations that search derives itself, besides IN_VIEW, DISTANCE and SPEED.
 GROUP = "group"
 MEASURED = "measured"  # its motion is known
+
+_PARKING = ("stopping", "parking")
 
 
 class Traits(NamedTuple):
@@ -59,6 +64,18 @@ class Hint(Clause):
 
 
 @dataclass(frozen=True)
+class UntrackedLoad(Hint):
+    """The object may ride or carry something that has no track of its own."""
+
+    of: str = ""  # the relation
+
+
+@dataclass(frozen=True)
+class LooseReading(Clause):
+    """What some people mean by `words`, though they properly say something else. It gives possible matches."""
+
+
+@dataclass(frozen=True)
 class Lasting(Join):
     """Its parts hold together for this long, whatever each of them does alone."""
 
@@ -78,7 +95,7 @@ class Plan:
         denied = set(objects_of(query.condition)).difference(*(one.objects for one in affirmed(query.condition)))
         named = tuple(n for n, one in enumerate(query.objects) if not one.is_place and (n == 0 or n not in denied))
         groups = [Clause(GROUP, (position,)) for position in named if query.objects[position].group]
-        expanded = [_expand(query.condition, query)] if query.condition else []
+        expanded = [_expand(_with_loose_readings(query.condition, query), query)] if query.condition else []
         return cls(query, _together([*groups, *expanded]), named)
 
     @cached_property
@@ -116,12 +133,12 @@ class Plan:
     def relaxations(self) -> Iterator[Self]:
         """The plan with each of its parts waived in turn. Waiving a relation of two still leaves them near."""
         for part in self.parts:
-            if not isinstance(part, Hint) and getattr(part, "relation", None) != GROUP:
+            if not isinstance(part, Hint | LooseReading) and getattr(part, "relation", None) != GROUP:
                 condition = _substitute(self.condition, part, _hint_for(part, self.query, ""))
                 yield replace(self, condition=_together([condition]), waived=(part,))
 
     def without_condition(self) -> Self:
-        waived = tuple(part for part in self.parts if not isinstance(part, Hint))
+        waived = tuple(part for part in self.parts if not isinstance(part, Hint | LooseReading))
         return replace(self, condition=Join("while", ()), waived=waived)
 
 
@@ -153,6 +170,26 @@ def _substitute(condition: Condition, old: Condition, new: Condition) -> Conditi
     if isinstance(condition, Join):
         return replace(condition, parts=tuple(_substitute(part, old, new) for part in condition.parts))
     return new if condition is old else condition
+
+
+def _with_loose_readings(condition: Condition, query: Query) -> Condition:
+    """Adds them as alternatives, outside negations."""
+    loose: Condition | None = None
+    if isinstance(condition, Join) and condition.parts:
+        first, *rest = condition.parts
+        # "Parking" is read as stopping and then being parked, but many say it of a car that only stands there.
+        if condition.how == "then" and isinstance(first, Clause) and (first.relation, first.words) == _PARKING:
+            loose = rewrite(
+                join("then", rest), lambda one: LooseReading(**vars(one)) if one.relation == "parked" else one
+            )
+        condition = replace(condition, parts=tuple(_with_loose_readings(part, query) for part in condition.parts))
+    elif isinstance(condition, Clause) and condition.relation in RELATIONS:
+        pattern, *names = RELATIONS[condition.relation].loosely or ("",)
+        objects, words = tuple(condition.objects), condition.words
+        is_plain = not (condition.seconds or condition.metres or condition.speed or query.objects[objects[-1]].is_place)
+        if is_plain and re.search(pattern, words.casefold()):
+            loose = join("while", [LooseReading(name, objects[: RELATIONS[name].arity], words=words) for name in names])
+    return Join("or", (condition, loose)) if loose else condition
 
 
 def _expand(condition: Condition, query: Query) -> Condition:

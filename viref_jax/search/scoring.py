@@ -35,7 +35,10 @@ class Scored(NamedTuple):
         count, is_hint = len(found.tracks), np.array([isinstance(part, Hint) for part in plan.parts], bool)
         is_open = is_hint[None] | is_stand_in(found.found[:, :, MEASURES])
         events = found.found[:, :, CONFIDENCE]
-        parts = [np.where(is_open, np.nan, events), np.full((count, len(plan.waived)), _WAIVED)]
+        # Where a rule leaves a pair undecided, it has still checked that the two are placed and move as they must.
+        is_pair = np.array([len(getattr(part, "objects", ())) > 1 for part in plan.parts], bool) & ~is_hint
+        open_parts = np.where(is_pair[None] & (events < HOLDS), HOLDS, np.nan)
+        parts = [np.where(is_open, open_parts, events), np.full((count, len(plan.waived)), _WAIVED)]
         is_unchecked = (np.isfinite(events) & is_open).any(axis=1) | bool(plan.query.unchecked)
         logs = np.log(np.concatenate([events, parts[1]], axis=1), dtype=np.float64)
         merit = np.fmin.reduce(logs, axis=1, initial=0) + _OTHER_PARTS * np.nansum(logs, axis=1)

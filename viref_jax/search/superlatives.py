@@ -85,36 +85,53 @@ _MEASURES = {
 }
 
 
-def standings(name: str, corpus: Corpus, found: Scored, plan: Plan, top: int) -> tuple[Scored, list[str]]:
-    """The winner, then the runners-up as near misses, and what was measured of each."""
+class Contest(NamedTuple):
+    """Each main object's best occurrence by a measure, best first."""
+
+    rows: intervals.Rows
+    values: Values
+    merits: Values
+    heats: intervals.Rows  # only the objects of one heat can be compared
+
+
+def contest(name: str, corpus: Corpus, found: Scored, plan: Plan) -> Contest:
     measure, (tracks, spans, *_) = _MEASURES[name], found.occurrences
     reference = plan.reference if measure.of is _distance else None
     if reference and (place := plan.query.objects[reference]).is_place:
         values = _distance_to_place(corpus, place.noun, tracks[:, 0], spans)
     else:
         values = measure.of(corpus.catalogue, tracks[:, [0, reference] if reference else [0]], spans)
-    merits, contest = measure.sign * values, np.zeros(len(values), np.int64)
+    merits, heats = measure.sign * values, np.zeros(len(values), np.int64)
     if measure.of is _start:  # videos can only be put in order if it is known when they began
         videos = corpus.catalogue.trajectories.video[tracks[:, 0]]
         if corpus.started.keys() >= set(corpus.names):
             merits += measure.sign * np.array([corpus.started[video].timestamp() for video in corpus.names])[videos]
         else:
-            contest = videos
+            heats = videos
 
     # A possible match may not be of the kind, so it competes only where there is no match.
     rows = np.flatnonzero((found.verdict == found.verdict.min()) & np.isfinite(merits))
     rows = rows[intervals.best_of_each(found.keys[rows, 0].astype(np.int64), merits[rows])]
-    best = np.full(len(corpus.names), -np.inf)
-    np.maximum.at(best, contest[rows], merits[rows])
-    shortfall = best[contest] - merits
-    rows = rows[np.argsort(shortfall[rows], kind="stable")[:top]]
-    listed, is_beaten = found.take(rows), shortfall[rows] > 0
+    rows = rows[np.argsort(-merits[rows], kind="stable")]
+    return Contest(rows, values[rows], merits[rows], heats[rows])
+
+
+def standings(name: str, ordinal: int, corpus: Corpus, found: Scored, plan: Plan, top: int) -> tuple[Scored, list[str]]:
+    """The one in the `ordinal` place, then those closest to it as near misses, and what was measured of each."""
+    rows, values, merits, heats = contest(name, corpus, found, plan)
+    order = np.argsort(heats, kind="stable")
+    winners = order[np.arange(len(order)) - np.searchsorted(heats[order], heats[order]) == ordinal - 1]
+    wanted = np.full(len(corpus.names), np.inf)
+    wanted[heats[winners]] = merits[winners]
+    shortfall = abs(wanted[heats] - merits)
+    chosen = np.argsort(shortfall, kind="stable")[:top]
+    listed, is_beaten = found.take(rows[chosen]), shortfall[chosen] > 0
     listed = listed._replace(
         verdict=np.where(is_beaten, NEAR_MISS, listed.verdict),
         confidence=np.where(is_beaten, listed.confidence / 4, listed.confidence),
-        merit=-np.log1p(np.arange(len(rows), dtype=np.float64)),
+        merit=-np.log1p(np.arange(len(chosen), dtype=np.float64)),
     )
-    return listed, [measure.template.format(value) for value in values[rows]]
+    return listed, [_MEASURES[name].template.format(value) for value in values[chosen]]
 
 
 def _times(spans: intervals.Spans) -> Float[np.ndarray, "row sample"]:

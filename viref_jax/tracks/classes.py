@@ -2,6 +2,9 @@
 
 import re
 
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
 from viref_jax.errors import InputError
 
 # Stores and indexes hold positions in this tuple, so a new class goes at its end.
@@ -11,6 +14,10 @@ LARGE_VEHICLES = ("truck", "bus", "vehicle")  # the class "vehicle" is any other
 MOTOR_VEHICLES = ("car", *LARGE_VEHICLES)  # what people sit in
 TWO_WHEELERS = ("bike", "motorcycle")  # what people ride on
 VEHICLES = (*MOTOR_VEHICLES, *TWO_WHEELERS)
+
+# Many files call every motor vehicle a car, and whatever their list lacks an object. Over so many metres, as
+# measured by the shape of the given class, such a track may be of one of the other classes.
+_LOOSE_CLASSES = (("car", ("bus",), 5.5), ("object", TWO_WHEELERS, 0.9), ("object", MOTOR_VEHICLES, 1.5))
 
 _OTHER_NAMES = {
     "unknown": "misc other others ignore ignored undefined nan na none null",
@@ -35,6 +42,16 @@ def class_of(name: str) -> str:
     if name.strip().casefold() in ("", "n/a", "#n/a"):
         return "unknown"
     return _known_class(name) or "object"
+
+
+def may_be(
+    labels: Int[np.ndarray, " track"], lengths: Float[np.ndarray, " track"], other: str
+) -> Bool[np.ndarray, " track"]:
+    """Which tracks may, by the length of their footprints, be of another class than their file gives."""
+    found = np.zeros(len(labels), bool)
+    for given, others, metres in _LOOSE_CLASSES:
+        found |= (labels == CLASSES.index(given)) & (lengths > metres) & (other in others)
+    return found
 
 
 def parse_label(name: str) -> str:

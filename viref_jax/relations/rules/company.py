@@ -25,38 +25,88 @@ from viref_jax.relations.pairs import Pair
 from viref_jax.relations.rules.places import APART
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND
 
+_BRIEF = "they are close, but not seen for long enough"
+
+
+def _overtakes(pair: Pair) -> Margin:
+    """Whether a is ahead of b some seconds before or after."""
+    lead = np.where(pair.same_way > 0, pair.on_way.real, 0)
+    return any_of(*(below(lead[pair.time.later(seconds)], -1, 0.3) for seconds in (-8, -4, 4, 8)))
+
 
 def _in_its_tracks(pair: Pair, aside: float) -> Margin:
     """Whether a goes the way that b went a moment ago, round corners too, at most `aside` metres to one side."""
     a, b = pair.a, pair.b
     lag = np.minimum(pair.distance / np.maximum(b.speed, 0.5), 8)
-    then = b.later(-(lag * TICKS_PER_SECOND).astype(np.int64))
+    steps = (lag * TICKS_PER_SECOND).astype(np.int64)
+    then = b.later(-steps)
+    takes_the_corner = below(abs(np.angle(a.later(steps).heading * b.heading.conj(), deg=True)), 45, 7)
     off_trail = abs(((a.position - then.position) * then.heading.conj()).imag)
     ahead = (pair.offset * (a.heading + b.heading).conj()).real / 2
-    lead = np.where(pair.same_way > 0, pair.on_way.real, 0)
-    overtakes = any_of(*(below(lead[pair.time.later(seconds)], -1, 0.3) for seconds in (-8, -4, 4, 8)))
     return all_of(
         pair.both_moving,
         below(abs(np.angle(a.heading * then.heading.conj(), deg=True)), pair.by_kind(38, 45, 45), 7),
         below(pair.alignment, pair.by_kind(55, 70, 100), 7),
+        any_of(below(pair.alignment, 55, 7), takes_the_corner),
         above(ahead, np.maximum((a.length + b.length) / 2 + 0.2, 1.2 * off_trail), pair.blur),
         below(off_trail, aside + pair.by_kind(0.06, 0.1, 0.12) * pair.distance, 0.25 + 0.3 * pair.error),
         below(pair.gap, pair.headway, pair.headway / 8),
-        -overtakes,
+        -_overtakes(pair),
     )
 
 
-@relation("following", MOVERS, ANY, measured="{0} m behind", opposite="leading", shortest=1.2)
+@relation(
+    "following",
+    MOVERS,
+    ANY,
+    measured="{0} m behind",
+    cannot_tell="it goes the same way, but far behind, or to one side where boxes show no lanes",
+    opposite="leading",
+    shortest=1.2,
+)
 @worded(
     "following X",
     "(following|trailing|tailing|shadowing) [[behind|after] X]; GO after X",
+    converse="following by X",
     implied_by="(tailgating|stalking) [X]",
     passive="followed by X",
 )
 def following(pair: Pair) -> Evidence:
-    """Goes the way the other has just gone, at a like pace: up to 9 m behind on foot, and 24 m or 4.5 s in traffic."""
+    """Goes the way the other has just gone, at a like pace: up to 9 m behind on foot, and 32 m or 4.5 s in traffic.
+    It may come into view only after the other has left.
+    """
     like_pace = below(abs(np.log((pair.a.speed + 0.3) / (pair.b.speed + 0.3))), pair.by_kind(0.65, 0.9, 1.1), 0.1)
-    return Evidence(all_of(_in_its_tracks(pair, 1.8), like_pace), (pair.gap,))
+    ahead, aside = pair.on_way.real, abs(pair.on_way.imag)
+    far_back = all_of(
+        pair.same_way,
+        like_pace,
+        above(ahead, 0.8 * pair.headway, pair.blur),
+        below(aside, 0.25 * ahead, pair.blur),
+        below(pair.gap, 1.4 * pair.headway, pair.blur),
+    )
+    next_lane = all_of(
+        surely(pair.vehicles == 2),
+        pair.same_way,
+        like_pace,
+        above(ahead, np.maximum(aside, 0.35 * (pair.a.length + pair.b.length)), pair.blur),
+        below(aside, 4.5 + 0.12 * ahead, pair.blur),
+        below(pair.gap, pair.headway, pair.blur),
+        -_overtakes(pair),
+    )
+    return Evidence(all_of(_in_its_tracks(pair, 1.8), like_pace), (pair.gap,), undecided=any_of(next_lane, far_back))
+
+
+def retraces(pair: Pair, seconds: float) -> Evidence:
+    """Following, where b is taken as it was so many seconds earlier, since it may have left before a came."""
+    gap = np.maximum(seconds * pair.b.speed - (pair.a.length + pair.b.length) / 2, 0)
+    margin = all_of(
+        pair.same_way,
+        surely(pair.vehicles != 1),
+        below(abs(pair.on_way.real), 0.5 + 0.4 * pair.speed, pair.blur),
+        below(abs(pair.on_way.imag), pair.by_kind(1.2, 1.8, 1.8), pair.blur),
+        below(gap, pair.headway, pair.headway / 8),
+    )
+    return Evidence(margin, (gap,), typical=np.zeros_like(margin))
 
 
 converse(
@@ -83,6 +133,14 @@ def chasing(pair: Pair) -> Evidence:
     )
 
 
+def _briefly_close(pair: Pair) -> Margin:
+    """They go the same way at arm's length, in the few seconds for which both are seen."""
+    is_brief = pair.time.spread(pair.time.lengths) <= 3 * TICKS_PER_SECOND
+    return all_of(
+        surely(is_brief), below(pair.alignment, 40, 7), above(pair.speed, 0.3, 0.1), pair.closer_than(1.2, 1.5, 2.5)
+    )
+
+
 def _keep_pace(pair: Pair) -> Margin:
     """The offset between them changes little."""
     low, high = pair.time.later(-1.4), pair.time.later(1.4)
@@ -90,7 +148,16 @@ def _keep_pace(pair: Pair) -> Margin:
     return below(drift.astype(np.float32), 0.4 + 0.15 * pair.speed + 0.4 * pair.error, 0.1)
 
 
-@relation("side by side", ANY, ANY, measured=APART, symmetric=True, shortest=1.8)
+@relation(
+    "side by side",
+    ANY,
+    ANY,
+    cannot_tell=_BRIEF,
+    loosely=(r"(beside|along)(s|side| side)?$", "next to"),
+    measured=APART,
+    symmetric=True,
+    shortest=1.8,
+)
 @worded(
     "side by side with X",
     "[GO] (side by side|abreast|shoulder to shoulder) [(with|to|of) X];"
@@ -99,10 +166,14 @@ def _keep_pace(pair: Pair) -> Margin:
 def side_by_side(pair: Pair) -> Evidence:
     """Both go the same way abreast, within 1.6 m on foot or in neighbouring lanes."""
     abreast = below(abs(pair.on_way.real), pair.by_kind(0.7, 1.5, 2.8) + 0.25 * abs(pair.on_way.imag), pair.blur)
-    return Evidence(all_of(pair.same_way, abreast, pair.closer_than(1.6, 2, 3), _keep_pace(pair)), (pair.gap,))
+    return Evidence(
+        all_of(pair.same_way, abreast, pair.closer_than(1.6, 2, 3), _keep_pace(pair)),
+        (pair.gap,),
+        undecided=_briefly_close(pair),
+    )
 
 
-@relation("together", ANY, ANY, measured=APART, symmetric=True, at_rest=True, shortest=2.0)
+@relation("together", ANY, ANY, cannot_tell=_BRIEF, measured=APART, symmetric=True, at_rest=True, shortest=2.0)
 @worded(
     "together with X",
     "[GO] together [with X]; GO [along] with X; (accompanying|escorting) X; GO (in|as) a (group|pair) [with X];"
@@ -115,6 +186,7 @@ def together(pair: Pair) -> Evidence:
     return Evidence(
         all_of(pair.closer_than(1.8, 2, 3), _keep_pace(pair), -in_file, surely(pair.a.has_speed & pair.b.has_speed)),
         (pair.gap,),
+        undecided=_briefly_close(pair),
     )
 
 

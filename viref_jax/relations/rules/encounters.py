@@ -2,7 +2,19 @@
 
 import numpy as np
 
-from viref_jax.relations.definition import ANY, MOVERS, Evidence, Margin, above, all_of, any_of, below, relation, worded
+from viref_jax.relations.definition import (
+    ANY,
+    MOVERS,
+    Evidence,
+    Margin,
+    above,
+    all_of,
+    any_of,
+    below,
+    relation,
+    surely,
+    worded,
+)
 from viref_jax.relations.pairs import Pair
 from viref_jax.relations.rules.places import APART
 from viref_jax.relations.surroundings import REACH
@@ -18,20 +30,33 @@ def _closes_in(pair: Pair, sign: int) -> Evidence:
     bearing = sign * pair.offset * a.heading.conj()
     closing = sign * ((a.velocity - pair.b.velocity) * pair.direction.conj()).real
     soon = [pair.gap[time.later(seconds * sign)] for seconds in (0, 1, 2, 3.4, 5, 7, 10)]
-    margin = all_of(
+    heads_there = all_of(
         a.moving,
         above(closing, np.maximum(0.3, 0.35 * a.speed), 0.1),
-        below(abs(bearing.imag), pair.b.length / 2 + 0.8 * bearing.real, pair.blur),
+        below(abs(bearing.imag), pair.b.length / 2 + pair.by_kind(0.8, 1, 1) * bearing.real, pair.blur),
         above(bearing.real, 0, pair.blur),
         above(pair.distance[time.later(-2 * sign)] - pair.distance[time.later(2 * sign)], 1.2 + pair.error, 0.25),
-        below(pair.gap, REACH - 2, pair.blur),
-        below(all_of(*soon), pair.by_kind(5, 7, 9), 0.6),
     )
+    gets_near = all_of(
+        below(pair.gap, pair.by_kind(REACH - 2, REACH, REACH), pair.blur),
+        below(all_of(*soon), pair.by_kind(5, 8, 11), 0.6),
+    )
+    is_cut_short = abs(time.later(6 * sign) - time.index) < 6 * TICKS_PER_SECOND
+    aimed = below(abs(bearing.imag), pair.b.length / 2 + 0.6 * bearing.real, pair.blur)
+    undecided = all_of(heads_there, aimed, surely(is_cut_short), below(pair.gap, REACH + 2, pair.blur))
     # One who goes up to the other and stays is a plainer case than one who goes by.
-    return Evidence(margin, (a.speed,), typical=below(soon[-1], 5, 0.9))
+    return Evidence(all_of(heads_there, gets_near), (a.speed,), below(soon[-1], 5, 0.9), undecided)
 
 
-@relation("approaching", MOVERS, ANY, measured="at {0} m/s", opposite="moving away from", shortest=1.2)
+@relation(
+    "approaching",
+    MOVERS,
+    ANY,
+    cannot_tell="it heads that way, but the tracks end before it gets near",
+    measured="at {0} m/s",
+    opposite="moving away from",
+    shortest=1.2,
+)
 @worded(
     "approaching X",
     "(approaching|nearing) [X|PLACE]; GO [straight] (towards|to|up to|over to|closer to|nearer to) (X|PLACE);"
@@ -45,7 +70,16 @@ def approaching(pair: Pair) -> Evidence:
     return _closes_in(pair, 1)
 
 
-@relation("moving away from", MOVERS, ANY, measured="at {0} m/s", opposite="approaching", shortest=1.2)
+@relation(
+    "moving away from",
+    MOVERS,
+    ANY,
+    cannot_tell="it comes from there, but the tracks do not show it near",
+    loosely=("behind", "passing"),
+    measured="at {0} m/s",
+    opposite="approaching",
+    shortest=1.2,
+)
 @worded(
     "moving away from X",
     "GO [further|farther] away from (X|PLACE); GO (from|off from) (X|PLACE); (leaving|departing [from]) X;"
@@ -66,24 +100,55 @@ def _goes_by(pair: Pair, seconds: float) -> Margin:
     return all_of(above(before, clear, pair.blur), below(after, -clear, pair.blur), a.moving)
 
 
-@relation("passing", MOVERS, ANY, measured=_AT, momentary=True, shortest=0.4)
+def _goes_by_unseen(pair: Pair) -> Margin:
+    """At its present pace a vehicle went by just before both were in view, or will just after; or it shows no pace."""
+    a, time = pair.a, pair.time
+    place = pair.offset * a.heading.conj()
+    closing = ((a.velocity - pair.b.velocity) * a.heading.conj()).real
+    unseen = np.where(place.real > 0, time.last - time.index, time.index - time.first) / TICKS_PER_SECOND
+    wait = np.maximum(abs(place.real) - a.length / 2, 0.1) / np.maximum(closing, 1e-3)
+    out_of_view = all_of(
+        a.moving,
+        surely(unseen < 1),
+        below(wait, unseen + 3, 0.3),
+        any_of(above(abs(place.imag), 0.8, 0.2), surely(place.real < 0)),
+        below(abs(place.imag), pair.by_kind(0, 9, 13), pair.blur),
+    )
+    shifts = abs(pair.offset[time.later(1)] - pair.offset[time.later(-1)])
+    unsteady = all_of(surely(~(a.has_speed & pair.b.has_speed)), above(shifts, 3, 0.5), pair.closer_than(0, 4, 5))
+    return all_of(surely(a.is_vehicle), any_of(out_of_view, unsteady))
+
+
+@relation(
+    "passing",
+    MOVERS,
+    ANY,
+    measured=_AT,
+    cannot_tell="it goes by at some distance, or the tracks do not show the moment at which it does",
+    loosely=(r"^(?!.*pass).* by$", "next to"),
+    momentary=True,
+    shortest=0.4,
+)
 @worded(
     "passing X",
     "(passing|bypassing) [by] [X|PLACE]; passing in front of X;"
-    "passing (beside|near|near to|next to|close to|close by|alongside) (X|PLACE);"
+    "passing (beside|near|near to|next to|close to|close by|alongside) (X|PLACE); passing (through|across) X;"
     "GO [right|straight] (past|by) (X|PLACE); GO (past|by) [X]; past (X|PLACE)",
     passive="being passed by X",
 )
 def passing(pair: Pair) -> Evidence:
-    """Goes by the other, which may stand or move, within 4 to 5 m on foot, or up to 11 m in traffic."""
+    """Goes by the other, which may stand or move, within 4 to 5 m on foot, or up to 13 m in traffic."""
     keeps_going = all_of(*(pair.a.moving[pair.time.later(seconds)] for seconds in (-1.2, -0.6, 0.6, 1.2)))
-    goes_by = any_of(_goes_by(pair, 2), all_of(_goes_by(pair, 4), pair.same_way))
+    goes_by_at_all = any_of(
+        _goes_by(pair, 2), all_of(_goes_by(pair, 4), any_of(pair.same_way, surely(pair.vehicles > 0)))
+    )
     walks_past = ~pair.a.is_vehicle & (pair.b.still > 0)
-    goes_by = np.where(walks_past, all_of(goes_by, _abreast(pair, 3.8, 5, 5)), goes_by)
+    goes_by = np.where(walks_past, all_of(goes_by_at_all, _abreast(pair, 3.8, 5, 5)), goes_by_at_all)
     return Evidence(
-        all_of(goes_by, keeps_going, _abreast(pair, 3.8, 8, 11)),
+        all_of(goes_by, keeps_going, _abreast(pair, 3.8, 9, 13)),
         (pair.passing_gap,),
         typical=below(pair.passing_gap, 7, 1.2),
+        undecided=any_of(_goes_by_unseen(pair), all_of(goes_by_at_all, keeps_going, _abreast(pair, 5.2, 12, 17))),
     )
 
 
@@ -97,6 +162,7 @@ def _abreast(pair: Pair, people: float, mixed: float, vehicles: float) -> Margin
     "opposite direction",
     MOVERS,
     MOVERS,
+    cannot_tell="they go opposite ways, but are not seen to pass each other closely",
     measured=_AT,
     opposite="same direction",
     symmetric=True,
@@ -109,11 +175,12 @@ def _abreast(pair: Pair, people: float, mixed: float, vehicles: float) -> Margin
     "GO (opposite [to|of]|against) MOVER; VEHICLE (meeting|crossing with) VEHICLE",
 )
 def opposite_direction(pair: Pair) -> Evidence:
-    """Both move, in opposite directions, and go by each other within about 4 m on foot or 11 m for vehicles."""
+    """Both move, in opposite directions, and go by each other within about 4 m on foot or 15 m for vehicles."""
     way = (pair.a.heading - pair.b.heading).conj() / 2
     before, after = ((pair.offset_in(shift) * way).real for shift in (-2.4, 2.4))
     go_by = all_of(above(before, 0, pair.blur), below(after, 0, pair.blur))
-    return Evidence(all_of(pair.opposite_ways, go_by, _abreast(pair, 3.8, 8, 11)), (pair.passing_gap,))
+    margin = all_of(pair.opposite_ways, go_by, _abreast(pair, 3.8, 12, 15))
+    return Evidence(margin, (pair.passing_gap,), undecided=all_of(pair.opposite_ways, pair.closer_than(4.8, 15, 22)))
 
 
 @relation("overtaking", MOVERS, MOVERS, measured=_AT, momentary=True, shortest=1.0)
@@ -128,7 +195,16 @@ def overtaking(pair: Pair) -> Evidence:
     return Evidence(all_of(pair.same_way, faster, _goes_by(pair, 4), _abreast(pair, 3, 5, 7)), (pair.passing_gap,))
 
 
-@relation("crossing paths", MOVERS, MOVERS, measured="at {0} degrees", symmetric=True, momentary=True, shortest=0.6)
+@relation(
+    "crossing paths",
+    MOVERS,
+    MOVERS,
+    loosely=(r"cross\w*( by| with| in front of)?$", "passing"),
+    measured="at {0} degrees",
+    symmetric=True,
+    momentary=True,
+    shortest=0.6,
+)
 @worded(
     "crossing paths with X",
     "crossing (paths|ways) [with X]; crossing [with] X; (crossing|cutting across) the (path|way) of X;"

@@ -8,6 +8,7 @@ from viref_jax.relations.definition import (
     VEHICLES,
     WALKERS,
     Evidence,
+    Margin,
     above,
     all_of,
     any_of,
@@ -20,12 +21,18 @@ from viref_jax.relations.motion import RUNNING_SPEED, Motion
 from viref_jax.tracks.classes import CLASSES
 
 _SPEED = "{0} m/s"
+_UNSTEADY = "its track is too unsteady or too far away to show a speed"
 # Metres a second under which a class is slow, and over which it is fast.
 _PACES = {"person": (0.9, 1.9), "animal": (0.9, 2.5), "object": (0.9, 1.9), "bike": (2.5, 6.0)}
 _SLOW, _FAST = np.array([_PACES.get(label, (4.0, 10.0)) for label in CLASSES], np.float32).T
 
 
-@relation("moving", ANY, measured=_SPEED, opposite="standing", shortest=0.8)
+def _shows_no_speed(it: Motion) -> Margin:
+    """Only of vehicles. People's tracks that show none are mostly a tracker's false alarms."""
+    return surely(it.is_vehicle & ~it.has_speed)
+
+
+@relation("moving", ANY, measured=_SPEED, cannot_tell=_UNSTEADY, opposite="standing", shortest=0.8)
 @worded(
     "moving",
     "(moving|going|travelling|heading|coming|proceeding|advancing|continuing|rolling|passing)"
@@ -37,7 +44,7 @@ _SLOW, _FAST = np.array([_PACES.get(label, (4.0, 10.0)) for label in CLASSES], n
 )
 def moving(it: Motion) -> Evidence:
     """Changes its place on the ground."""
-    return Evidence(it.moving, (it.speed,))
+    return Evidence(it.moving, (it.speed,), undecided=_shows_no_speed(it))
 
 
 @relation("standing", ANY, opposite="moving", at_rest=True, shortest=1.6)
@@ -54,13 +61,15 @@ def standing(it: Motion) -> Evidence:
     return Evidence(it.still)
 
 
-@relation("parked", VEHICLES, opposite="driving", at_rest=True, shortest=2.0)
+@relation("parked", VEHICLES, cannot_tell=_UNSTEADY, opposite="driving", at_rest=True, shortest=1.6)
 @worded("parked", "parked [up]; parking [up]", adjective="parked")
 def parked(it: Motion) -> Evidence:
     """A vehicle stands all the time that it is seen, for 5 s at the start or end of it, or for a minute."""
     seconds, open_ends = it.run_lengths(it.still > 0)
     needed = np.array([60, 5, 1.5], np.float32)[open_ends]
-    return Evidence(all_of(it.still, above(seconds, needed, needed / 4)), typical=2.0 * open_ends)
+    return Evidence(
+        all_of(it.still, above(seconds, needed, needed / 4)), typical=2.0 * open_ends, undecided=_shows_no_speed(it)
+    )
 
 
 @relation("waiting", MOVERS, opposite="moving", at_rest=True, shortest=3.0)
@@ -111,11 +120,11 @@ def running(it: Motion) -> Evidence:
     return Evidence(all_of(it.moving, fast_enough, below(speed, too_fast, 1)), (it.speed,))
 
 
-@relation("driving", VEHICLES, measured=_SPEED, opposite="parked", shortest=0.8)
+@relation("driving", VEHICLES, cannot_tell=_UNSTEADY, measured=_SPEED, opposite="parked", shortest=0.8)
 @worded("driving", "(driving|cruising|driven); VEHICLE (running|riding|cycling|pedalling)")
 def driving(it: Motion) -> Evidence:
     """A vehicle moves."""
-    return Evidence(it.moving, (it.speed,), typical=above(it.speed, 0, 1))
+    return Evidence(it.moving, (it.speed,), typical=above(it.speed, 0, 1), undecided=_shows_no_speed(it))
 
 
 @relation("fast", ANY, measured=_SPEED, opposite="slow")

@@ -3,15 +3,38 @@
 import numpy as np
 
 from viref_jax.language.patterns import Wording
-from viref_jax.relations.definition import ANY, Evidence, above, all_of, any_of, below, converse, relation, worded
+from viref_jax.relations.definition import (
+    ANY,
+    SURE,
+    Evidence,
+    above,
+    all_of,
+    any_of,
+    below,
+    converse,
+    relation,
+    surely,
+    worded,
+)
 from viref_jax.relations.motion import unit
 from viref_jax.relations.pairs import Group, Pair
 
 APART = "{0} m apart"
+_BORDERLINE = "they are neither clearly near nor far apart"
 _PLACE = {"needs_motion": False, "at_rest": True}
 
 
-@relation("near", ANY, ANY, measured=APART, opposite="far from", symmetric=True, shortest=0.4, **_PLACE)
+@relation(
+    "near",
+    ANY,
+    ANY,
+    cannot_tell=_BORDERLINE,
+    measured=APART,
+    opposite="far from",
+    symmetric=True,
+    shortest=0.4,
+    **_PLACE,
+)
 @worded(
     "near X",
     "(near|nearby|close by) [[to|of] (X|PLACE)]; close to (X|PLACE); close together [with X];"
@@ -29,11 +52,21 @@ _PLACE = {"needs_motion": False, "at_rest": True}
     denied_by="without X; [left] (unattended|unguarded) [by PERSON]",
 )
 def near(pair: Pair) -> Evidence:
-    """Within 5.5 m between people, 8 m between a person and a vehicle, or 10 m between vehicles."""
-    return Evidence(pair.closer_than(5.5, 8, 10), (pair.gap,), typical=below(pair.gap, 7, 1.4))
+    """Within 5.5 m between people, 9 m between a person and a vehicle, or 12 m between vehicles."""
+    return Evidence(pair.closer_than(5.5, 9, 12), (pair.gap,), below(pair.gap, 7, 1.4), pair.closer_than(8.5, 13, 15))
 
 
-@relation("next to", ANY, ANY, measured=APART, opposite="far from", symmetric=True, shortest=0.6, **_PLACE)
+@relation(
+    "next to",
+    ANY,
+    ANY,
+    cannot_tell="they are close, but there is room for another between them",
+    measured=APART,
+    opposite="far from",
+    symmetric=True,
+    shortest=0.6,
+    **_PLACE,
+)
 @worded(
     "next to X",
     "[right] (next (to|of)|beside|besides|alongside|along side|adjacent to) X; (alongside|adjacent|beside) [of X];"
@@ -42,13 +75,24 @@ def near(pair: Pair) -> Evidence:
     implied_by="STAY parallel to X",
 )
 def next_to(pair: Pair) -> Evidence:
-    """Within 2 m between people, 3.5 m between a person and a vehicle, or 4 m between vehicles; not in single file."""
+    """Within 2 m between people, 3.5 m between a person and a vehicle, or 5 m between vehicles; not in single file."""
     in_file = all_of(pair.same_way, above(abs(pair.on_way.real), 0.6 + 1.5 * abs(pair.on_way.imag), pair.blur))
     in_file = all_of(in_file, above(pair.gap, 0.5, 0.2))
-    return Evidence(all_of(pair.closer_than(2, 3.5, 4), -in_file), (pair.gap,), typical=below(pair.gap, 4, 0.7))
+    margin, undecided = (all_of(pair.closer_than(*metres), -in_file) for metres in ((2, 3.5, 5), (2.8, 5.5, 7.5)))
+    return Evidence(margin, (pair.gap,), below(pair.gap, 4, 0.7), undecided)
 
 
-@relation("far from", ANY, ANY, measured=APART, opposite="near", symmetric=True, stored=False, **_PLACE)
+@relation(
+    "far from",
+    ANY,
+    ANY,
+    cannot_tell=_BORDERLINE,
+    measured=APART,
+    opposite="near",
+    symmetric=True,
+    stored=False,
+    **_PLACE,
+)
 @worded(
     "far from X",
     "far [away|apart] [from (X|PLACE)]; (away|distant) from (X|PLACE); STAY (away|apart) from (X|PLACE);"
@@ -56,7 +100,7 @@ def next_to(pair: Pair) -> Evidence:
 )
 def far_from(pair: Pair) -> Evidence:
     """More than 10 m between people, 14 m between a person and a vehicle, or 18 m between vehicles."""
-    return Evidence(-pair.closer_than(10, 14, 18), (pair.gap,))
+    return Evidence(-pair.closer_than(10, 14, 18), (pair.gap,), undecided=-pair.closer_than(7, 10, 12))
 
 
 @relation("left of", ANY, ANY, measured=APART, opposite="right of", stored=False, **_PLACE)
@@ -76,14 +120,23 @@ converse(
 )
 
 
-@relation("behind", ANY, ANY, measured=APART, opposite="in front of", shortest=0.6, **_PLACE)
+@relation(
+    "behind",
+    ANY,
+    ANY,
+    measured=APART,
+    cannot_tell="they are in line but far apart, or boxes do not show which way one that stands is facing",
+    opposite="in front of",
+    shortest=0.6,
+    **_PLACE,
+)
 @worded(
     "behind X",
     "[right|far|close|closely] behind [[of] X]; (in|at|on) the (back|rear) of X; (parked|stopped) after X;"
     "STAY back of X",
 )
 def behind(pair: Pair) -> Evidence:
-    """Farther back along their way, if they go or queue in line. Else farther from the camera, and roughly in line."""
+    """Farther back along their way, if they go or queue in line. If one stands: farther from the camera, in line."""
     a, b = pair.a, pair.b
     # A vehicle keeps its front when it stops, but a person who stands may face anywhere.
     fronts = [role.facing * (role.is_vehicle | (role.moving > 0)) for role in (a, b)]
@@ -97,12 +150,34 @@ def behind(pair: Pair) -> Evidence:
     sight = unit(a.position + b.position + 2j * camera.height * np.sin(camera.pitch))
     offset = np.where(along_way, on_way, -pair.offset * sight.conj())
     widths = np.where(along_way, (a.width + b.width) / 2, a.radius(1j * sight) + b.radius(1j * sight))
-    margin = all_of(
+    in_place = all_of(
         above(offset.real, pair.by_kind(0.6, 0.8, 1.2), pair.blur),
         below(abs(offset.imag), widths + 0.5 + 0.9 * offset.real, pair.blur),
-        below(pair.gap, np.where(travel, pair.headway, pair.by_kind(8.5, 12, 12)), pair.blur),
+        np.where(travel & (pair.vehicles == 0), below(abs(offset.imag), 2.8, pair.blur), SURE),
+        below(pair.gap, np.where(travel, pair.headway, pair.by_kind(8.5, 12, 15)), pair.blur),
     )
-    return Evidence(margin, (pair.gap,), typical=below(abs(offset.imag) + pair.gap / 5, 3, 1) + 2 * travel)
+    # Two who both move are behind each other only along a common way, and not by where the camera happens to be.
+    margin = all_of(in_place, np.where(travel, below(pair.alignment, 55, 7), -pair.both_moving))
+    nose_to_tail = all_of(
+        surely((pair.vehicles == 2) & (way == 0) & (a.moving < 0) & (b.moving < 0)),
+        above(any_of(*((role.elongation * (pair.direction**2).conj()).real for role in (a, b))), -0.5, 0.1),
+        below(pair.gap, 15, pair.blur),
+    )
+    far_behind = all_of(
+        pair.same_way,
+        above(on_way.real, 0.5 * pair.headway, pair.blur),
+        below(abs(on_way.imag), pair.by_kind(0.25, 0.4, 0.4) * on_way.real, pair.blur),
+        below(pair.gap, pair.by_kind(20, 28, 42), pair.blur),
+    )
+    # Someone who stands may be facing the vehicle that goes by.
+    before_a_bystander = all_of(surely(~a.is_vehicle & b.is_vehicle), a.still, b.moving, pair.closer_than(0, 6, 0))
+    typical = below(abs(offset.imag) + pair.gap / 5, 3, 1) + 2 * travel
+    return Evidence(
+        margin,
+        (pair.gap,),
+        typical,
+        any_of(nose_to_tail, far_behind, before_a_bystander, all_of(in_place, surely(pair.vehicles > 0))),
+    )
 
 
 converse(

@@ -86,7 +86,15 @@ def _pulls(pair: Pair, change: Margin, sign: int) -> Evidence:
     return Evidence(all_of(change, beside[rest]), (pair.gap[rest],))
 
 
-@relation("pulling in beside", VEHICLES, ANY, measured=APART, opposite="pulling out beside", **_CHANGE)
+@relation(
+    "pulling in beside",
+    VEHICLES,
+    ANY,
+    loosely=("parking", "next to", "parked"),
+    measured=APART,
+    opposite="pulling out beside",
+    **_CHANGE,
+)
 @worded("pulling in beside X", "(pulling (in|up)|drawing up|parking) (beside|next to|alongside) X")
 def pulling_in_beside(pair: Pair) -> Evidence:
     """A vehicle comes to rest alongside one that stands."""
