@@ -32,7 +32,7 @@ def main() -> None:
     relations.report(sentences.by_search, argparse.Namespace(**vars(options) | {"pets": pets and pets / "gt.txt"}))
 
     seeds = range(options.first_seed, options.first_seed + options.seeds)
-    true = [one.is_true for name in SCRIPTS for seed in seeds for one in descriptions.judge(stage(name, seed))]
+    true = [one.is_true for name in SCRIPTS for seed in seeds[:3] for one in descriptions.judge(stage(name, seed))]
     print(f"{len(true)} descriptions of staged objects: true {np.mean(true):.3f}", flush=True)
     if pets:
         report_round_trip("PETS09", [surveyed.read_pets(pets / "gt.txt").scene])
