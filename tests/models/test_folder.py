@@ -8,6 +8,7 @@ import pytest
 
 from tests.models.tiny import tiny_network
 from viref_jax.errors import InputError
+from viref_jax.features import ground_streams
 from viref_jax.features.windows import Sampling
 from viref_jax.language.vocabulary import Vocabulary
 from viref_jax.models.folder import MANIFEST, Model, Wording, load_model, named_weights, save_model
@@ -116,3 +117,10 @@ def test_a_new_setting_changes_the_identity_only_away_from_its_default(model, se
     grown = dataclasses.make_dataclass("Grown", [("added", int, 3)], bases=(type(old),), frozen=True)
     default, other = (dataclasses.replace(model, **{section: grown(**vars(old), added=value)}) for value in (3, 4))
     assert default.identity == model.identity != other.identity
+
+
+def test_a_model_of_other_ground_streams_opens_with_a_warning(model, folder, caplog):
+    for version, warned in ((ground_streams.VERSION, False), (ground_streams.VERSION + 1, True)):
+        save_model(dataclasses.replace(model, ground_version=version), folder)
+        assert load_model(folder).ground_version == version
+        assert ("train it again" in caplog.text) == warned

@@ -47,7 +47,7 @@ def test_the_hosts_shares_make_up_the_batch_of_a_single_host():
 
 
 def test_rivals_are_the_reverse_and_other_pairs_of_the_same_video():
-    rivals = Rivals(PATHS, EXAMPLES, Sampling("window"), (True, 2, 2))
+    rivals = Rivals(PATHS, EXAMPLES, np.ones(len(ROWS), bool), Sampling("window"), (True, 2, 2))
     chosen, _ = rivals.draw(np.arange(len(ROWS)), np.random.default_rng(0))
     described = set(map(tuple, EXAMPLES.pairs.tolist()))
     for (main, context), row in zip(EXAMPLES.pairs.tolist(), chosen, strict=True):

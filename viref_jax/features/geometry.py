@@ -14,7 +14,7 @@ from viref_jax.tracks.trajectories import HEIGHT, SEEN, VX, VY, WIDTH, Trajector
 
 _KINDS = (("person",), ("car",), LARGE_VEHICLES, TWO_WHEELERS, ("object",))
 _KIND_OF_CLASS = np.array([[name in kind for name in CLASSES] for kind in _KINDS], np.float32)
-_REACH = 4.0  # seconds before and after a sample over which travel is measured; tells "parked" from "waiting"
+REACH = 4.0  # seconds before and after a sample over which travel is measured; tells "parked" from "waiting"
 
 BOX_WIDTHS = {"main_box": 18 + len(_KINDS), "context_box": 18 + len(_KINDS), "relation": 26 + 2 * len(_KINDS)}
 
@@ -38,7 +38,7 @@ class _Object(NamedTuple):
     centre: Plane  # pixels from the middle of the frame
     extent: Plane
     velocity: Plane
-    came: Plane  # displacement over the last _REACH seconds
+    came: Plane  # displacement over the last REACH seconds
     goes: Plane
     size: Value
     growth: Value
@@ -58,9 +58,9 @@ def box_streams(
     main, context = (_object(trajectories, tracks[:, role], times, frame, role, distortion) for role in range(2))
     clock = (times - (times[:, :1] + times[:, -1:]) / 2).astype(np.float32)
     return {
-        "main_box": _stack(_object_features(main, frame)),
-        "context_box": _stack(_object_features(context, frame)),
-        "relation": _stack([*_pair_features(main, context), np.arcsinh(clock / 2)]),
+        "main_box": stack(_object_features(main, frame)),
+        "context_box": stack(_object_features(context, frame)),
+        "relation": stack([*_pair_features(main, context), np.arcsinh(clock / 2)]),
     }
 
 
@@ -73,7 +73,7 @@ def _object(
     distortion: Distortion | None,
 ) -> _Object:
     before, now, after = (
-        trajectories.at(tracks[:, None], times + lag).transpose(2, 0, 1) for lag in (-_REACH, 0, _REACH)
+        trajectories.at(tracks[:, None], times + lag).transpose(2, 0, 1) for lag in (-REACH, 0, REACH)
     )
     place = now[[X, Y]]
     centre, extent, velocity = place - frame / 2, now[[WIDTH, HEIGHT]], now[[VX, VY]]
@@ -105,8 +105,8 @@ def _object_features(body: _Object, frame: Float[np.ndarray, "2 window 1"]) -> l
         *np.arcsinh(2 * body.velocity / body.size),
         *_heading(body),
         _log_speed(body.velocity, body.size),
-        _log_speed(body.came, _REACH * body.size),
-        _log_speed(body.goes, _REACH * body.size),
+        _log_speed(body.came, REACH * body.size),
+        _log_speed(body.goes, REACH * body.size),
         *np.arcsinh((body.came + body.goes) / (2 * body.size)),
         _cross(_direction(body.came, body.size / 2), _direction(body.goes, body.size / 2)),  # turning
         np.arcsinh(4 * body.growth),
@@ -147,7 +147,7 @@ def _pair_features(main: _Object, context: _Object) -> list[Feature]:
 
 def _heading(body: _Object) -> Plane:
     """The direction of current and recent motion; its length tends to 0 for an object at rest."""
-    return _direction(body.velocity + (body.came + body.goes) / (4 * _REACH), 0.1 * body.size)
+    return _direction(body.velocity + (body.came + body.goes) / (4 * REACH), 0.1 * body.size)
 
 
 def _direction(vector: Plane, softness: Value | float) -> Plane:
@@ -170,5 +170,5 @@ def _cross(a: Plane, b: Plane) -> Value:
     return a[0] * b[1] - a[1] * b[0]
 
 
-def _stack(values: list[Feature]) -> Float[np.ndarray, "window time width"]:
+def stack(values: list[Feature]) -> Float[np.ndarray, "window time width"]:
     return np.ascontiguousarray(np.array(np.broadcast_arrays(*values), np.float32).transpose(1, 2, 0))

@@ -1,7 +1,8 @@
 """Named streams, read for a set of windows into arrays that a model takes."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,9 +10,12 @@ from jaxtyping import Float, Int
 
 from viref_jax.errors import InputError
 from viref_jax.features.geometry import BOX_WIDTHS, Distortion, box_streams
+from viref_jax.features.ground_streams import GROUND_WIDTHS, GroundAndEvents, ground_streams
 from viref_jax.features.store import Store
 from viref_jax.features.windows import AUTHORS_LENGTH, Sampling, Windows
+from viref_jax.relations.detection import find_events
 from viref_jax.runtime.padding import bucket
+from viref_jax.tracks.ground import Ground
 from viref_jax.tracks.scene import sample_period
 from viref_jax.tracks.trajectories import Trajectories
 
@@ -31,9 +35,10 @@ _SAMPLED = ("crop", "mask", "frame")  # the tables with a row per sample; the ot
 
 def tables_of(streams: Iterable[str]) -> set[str]:
     """The store's pixel tables that these streams read."""
+    known = [*BOX_WIDTHS, *GROUND_WIDTHS, *PIXEL_STREAMS]
     for name in streams:
-        if name not in PIXEL_STREAMS and name not in BOX_WIDTHS:
-            raise InputError(f"there is no stream {name!r}; choose from {', '.join([*BOX_WIDTHS, *PIXEL_STREAMS])}")
+        if name not in known:
+            raise InputError(f"there is no stream {name!r}; choose from {', '.join(known)}")
     tables = {PIXEL_STREAMS[name][0] for name in streams if name in PIXEL_STREAMS}
     return tables | {"blank"} if tables.intersection(_SAMPLED) else tables
 
@@ -59,6 +64,12 @@ class Features:
 
     trajectories: Trajectories
     store: Store | None = None
+    stored_ground: Callable[[int], GroundAndEvents] | None = None  # by video; an index need not find them again
+
+    @cached_property
+    def ground_and_events(self) -> Callable[[int], GroundAndEvents]:
+        """By video. Each is computed when it is first read, and kept."""
+        return cache(self.stored_ground or partial(_find_ground_and_events, self.trajectories))
 
     def widths(self, streams: Sequence[str], windows: Windows) -> tuple[int, ...]:
         batch = self.read(streams, windows.take([0]), Sampling())
@@ -75,11 +86,13 @@ class Features:
         """Reads the windows' samples, padded to `width` moments or else to a bucket."""
         width = width or _padded_length(windows.samples, sampling)
         times = windows.times(width)
-        boxes = {}
-        if any(name in BOX_WIDTHS for name in streams):
-            if not len(self.trajectories.rows):
-                raise InputError("these features came without boxes, which this model reads; give it --tracks")
-            boxes = box_streams(self.trajectories, windows.tracks, times, distortion)
+        boxes: dict[str, np.ndarray] = {}
+        if set(streams) - PIXEL_STREAMS.keys() and not len(self.trajectories.rows):
+            raise InputError("these features came without boxes, which this model reads; give it --tracks")
+        if BOX_WIDTHS.keys() & streams:
+            boxes |= box_streams(self.trajectories, windows.tracks, times, distortion)
+        if GROUND_WIDTHS.keys() & streams:
+            boxes |= ground_streams(self.trajectories, self.ground_and_events, windows.tracks, times, distortion)
         in_order = np.arange(times.size, dtype=np.int32).reshape(times.shape)
         return PairBatch(
             tuple(
@@ -117,6 +130,11 @@ class Features:
                     numbers[key] = len(values)
                 rows[window, time] = numbers[key]
         return Stream(np.stack([np.zeros_like(values[0]), *values]), rows)
+
+
+def _find_ground_and_events(trajectories: Trajectories, video: int) -> GroundAndEvents:
+    ground = Ground.of(trajectories.only(video))
+    return GroundAndEvents.of(ground, find_events(ground))
 
 
 def _padded_length(samples: Int[np.ndarray, " window"], sampling: Sampling) -> int:

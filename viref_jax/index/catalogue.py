@@ -15,6 +15,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from viref_jax.features.colours import PARTS, SHADES
+from viref_jax.features.ground_streams import GroundAndEvents
 from viref_jax.features.store import Store
 from viref_jax.features.streams import Features
 from viref_jax.features.windows import Pairs, Windows
@@ -101,7 +102,7 @@ class Catalogue:
         if model:
             from viref_jax.index.candidates import list_candidates
 
-            columns = list_candidates(model, self.footage(0, None).features)._asdict()
+            columns = list_candidates(model, self.features(0))._asdict()
         return self._replacing(old, columns, self.entries[0].events)
 
     def _replacing(self, old: Collection[str], new: Mapping[str, np.ndarray], events: Mapping[str, int]) -> Self:
@@ -181,6 +182,13 @@ class Catalogue:
         """By video, the cameras that travel or cut to another view."""
         cameras = enumerate(map(self.camera, range(len(self.entries))))
         return {video: camera for video, camera in cameras if camera and not camera.keeps_its_view}
+
+    def features(self, video: int) -> Features:
+        """For a model to read: the tracks and events of all videos, and the pixel features of this one."""
+        store = self.stores.get(self.entries[video].facts.name)
+        return Features(
+            self.trajectories, store, lambda each: GroundAndEvents.of(self.ground(each), self.only(each).events)
+        )
 
     def ground(self, video: int) -> Ground:
         """Its track numbers count from the video's first track. The last few are cached."""

@@ -141,12 +141,13 @@ class Index:
 
     def _upgraded_videos(self) -> Iterator[Catalogue]:
         stale = {step for step, version in derived_versions().items() if self.manifest.versions.get(step) != version}
+        model = self.model()
         for video in range(len(self.names)):
             one = self.catalogue.only(video)
             if "events" in stale:
                 one = one.with_events()
-            if "candidates" in stale or not self.manifest.model:
-                one = one.with_candidates(self.model())
+            if "candidates" in stale or not model or (model.ground_version and "events" in stale):
+                one = one.with_candidates(model)
             yield one
 
     def _with_digest(self, name: str) -> VideoLink | None:

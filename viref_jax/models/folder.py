@@ -2,6 +2,7 @@
 
 import dataclasses
 import hashlib
+import logging
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from etils import epath
 from flax import nnx
 
 from viref_jax.errors import InputError
+from viref_jax.features import ground_streams
 from viref_jax.features.windows import Sampling
 from viref_jax.language.vocabulary import SPECIALS, Vocabulary
 from viref_jax.models.arrays import digest_of, read_arrays, write_arrays
@@ -32,6 +34,8 @@ _FORMAT_1_FIELDS = {
     "sampling": "rule seconds samples stretch",
     "wording": "plain score_end beams longest word_bonus",
 }
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -55,6 +59,7 @@ class Model:
     backbones: Mapping[str, str] = field(default_factory=dict)  # what made each store table that it was trained on
     extractors: Mapping[str, str] = field(default_factory=dict)  # where the "vgg16" and "c3d" weights came from
     folder: epath.Path | None = None  # that it was loaded from
+    ground_version: int | None = None  # of the code behind the ground streams that it was trained on, if it reads any
 
     @cached_property
     def identity(self) -> str:
@@ -89,6 +94,11 @@ def load_model(directory: epath.PathLike | None = None) -> Model:
     """Without a folder, the shipped model."""
     directory = _absolute(epath.Path(directory or SHIPPED))
     manifest = read_manifest(directory / MANIFEST, "model", VERSION)
+    ground_version = manifest.get("ground_version")
+    if ground_version not in (None, ground_streams.VERSION):
+        _log.warning(
+            "%s was trained on the ground and events of another release, and may rank worse; train it again", directory
+        )
     try:
         architecture = Architecture(**manifest["architecture"] | {"widths": tuple(manifest["architecture"]["widths"])})
         if (len(manifest["words"]) + len(SPECIALS), len(manifest["streams"])) != (
@@ -105,6 +115,7 @@ def load_model(directory: epath.PathLike | None = None) -> Model:
             manifest["backbones"],
             manifest["extractors"],
             directory,
+            ground_version,
         )
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{directory}: this model is damaged ({str(error)[:200]})") from error
@@ -123,7 +134,7 @@ def _settings(model: Model) -> dict[str, Any]:
         "backbones": dict(sorted(model.backbones.items())),
         "extractors": dict(model.extractors),
         "words": model.vocabulary.words[len(SPECIALS) :],
-    }
+    } | ({"ground_version": model.ground_version} if model.ground_version else {})
 
 
 def _fields(settings: Any, section: str) -> dict[str, Any]:

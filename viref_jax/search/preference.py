@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from viref_jax.features.streams import Features
 from viref_jax.relations.wordings import say
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.plan import Hint, Plan
@@ -46,7 +45,7 @@ def proposals(corpus: Corpus, main: int, others: Sequence[int]) -> list[tuple[in
         return []
     from viref_jax.inference.scorer import Scorer
 
-    scorer = Scorer(corpus.model, Features(corpus.catalogue.trajectories, corpus.catalogue.stores.get(corpus.names[0])))
+    scorer = Scorer(corpus.model, corpus.catalogue.features(0))
     windows = scorer.windows(np.array([(main, other) for other in others])).closest()
     windows = windows.take(np.argsort(windows.distance, kind="stable")[:_CONTEXTS])
     beams = scorer.generate(windows, plain=corpus.model.wording.plain, beams=_BEAMS)

@@ -55,13 +55,20 @@ class Batches:
         augmentation: Augmentation | None = None,
         seed: int = 0,
         teach: Callable[[Batch], Batch] = lambda batch: batch,
+        generated: Examples | None = None,
     ) -> None:
+        """`generated` sentences join people's `examples`. They teach neither the prior nor the written form."""
         self._features, self._streams, self._sampling = features, streams, sampling
         self._size, self._augmentation, self._seed, self._teach = batching.size, augmentation, seed, teach
         examples = examples.take([len(split(text)) <= batching.longest for text in examples.texts])
+        count = len(examples.texts)
+        if generated:
+            examples = Examples(*map(np.concatenate, zip(examples, generated, strict=True)))
+        by_people = np.arange(len(examples.texts)) < count
         self._rivals = Rivals(
             features.trajectories,
             examples,
+            by_people,
             sampling,
             (batching.reverse_rival, batching.described_rivals, batching.undescribed_rivals),
         )
@@ -71,7 +78,9 @@ class Batches:
             return _pad(both).reshape(2, len(sentences), -1)
 
         written = encode([split(text) for text in examples.texts], False)
-        self._forms = [encode([parse(text).plain for text in examples.texts], True), written] if plain else [written]
+        self._forms = [written]
+        if plain:
+            self._forms = [encode([parse(text).plain for text in examples.texts], True), written * by_people[:, None]]
         weights = np.bincount(examples.video)[examples.video] ** -float(batching.balance)
         self._lengths = lengths_of(self._rivals.windows.samples, sampling)
         counts = np.array([np.count_nonzero(tokens[0], axis=1) for tokens in self._forms])

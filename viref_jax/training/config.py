@@ -34,6 +34,7 @@ def defaults() -> ConfigDict:
     data.root = ""  # the folder of track files and videos; the files below are relative to it
     data.train = ("dataset_split/train_refexp.csv",)
     data.validation = "dataset_split/val_refexp.csv"  # a file, "videos" (a fold of the training videos) or "none"
+    data.event_sentences = 0.0  # written for events in the training tracks, per expression that people wrote
     data.fold = 0
     data.folds = 10
     data.test = "dataset_split/test_refexp.csv"  # or "none"

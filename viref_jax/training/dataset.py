@@ -10,6 +10,7 @@ from ml_collections import ConfigDict
 from viref_jax.data.examples import Examples, hold_out, listed_pairs, resolve, without_tracks
 from viref_jax.data.expressions import Expression, read_expressions
 from viref_jax.errors import InputError
+from viref_jax.features import ground_streams
 from viref_jax.features.extractors import Backbones
 from viref_jax.features.prepare import prepare_store
 from viref_jax.features.store import MANIFEST, Store
@@ -74,6 +75,8 @@ class Data:
         parts = {f"the {split} expressions": _digest([row[:4] for row in rows]) for split, rows in self._splits.items()}
         if config.data.validation == "videos":
             parts["validation on held-out videos"] = "yes"
+        if ground_streams.ground_version(config.streams) or config.data.event_sentences:
+            parts["the rules that find events"] = str(ground_streams.VERSION)
         for key, path in word_files(config).items():
             with path.open("rb") as file:
                 parts[f"the contents of words.{key}"] = hashlib.file_digest(file, "sha256").hexdigest()[:32]

@@ -80,8 +80,9 @@ def _keys(batch: Batch, dropout_keys: DropoutKeys, stage: int) -> Key[Array, " p
 def _choices(scores: Float[Array, "example candidate 2"], batch: Batch) -> Float[Array, "2 example candidate"]:
     """Each candidate's log-probability given the sentence: among the described ones, and with the prior among all."""
     real = batch.lengths > 0
+    described = jnp.asarray(batch.described).at[:, 0].set(True)  # even if only a generated sentence speaks of it
     both = jnp.stack([scores[..., 0], scores.sum(axis=-1)])
-    return jax.nn.log_softmax(jnp.where(jnp.stack([real & batch.described, real]), both, -1e4))
+    return jax.nn.log_softmax(jnp.where(jnp.stack([real & described, real]), both, -1e4))
 
 
 def _over_examples(costs: Float[Array, "2 example"], batch: Batch) -> Mean:

@@ -12,7 +12,12 @@ class Rivals:
     """Holds one window per pair in `windows`; `true` and `draw` give positions in it."""
 
     def __init__(
-        self, trajectories: Trajectories, examples: Examples, sampling: Sampling, counts: tuple[bool, int, int]
+        self,
+        trajectories: Trajectories,
+        examples: Examples,
+        by_people: Bool[np.ndarray, " example"],
+        sampling: Sampling,
+        counts: tuple[bool, int, int],
     ) -> None:
         """`counts`: whether the reverse is a rival, and how many described and undescribed pairs are."""
         self._counts = counts
@@ -22,7 +27,10 @@ class Rivals:
         self.windows = cut(trajectories, pairs, sampling).closest()
         self.true = position[: len(examples.pairs)]
         self._reverse = position[len(examples.pairs) : len(described)]
-        self._described = np.isin(np.arange(len(pairs)), position[: len(described)])
+        # Only people's choice of pairs makes one described, which is what the prior learns.
+        self._described = np.isin(
+            np.arange(len(pairs)), position[: len(described)][np.resize(by_people, len(described))]
+        )
 
         # Sorted by track, a video's pairs are contiguous. Cumulative weights then let one search draw from them.
         video = trajectories.video[pairs[:, 0]]

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 from jaxtyping import Float
 
-from viref_jax.features.streams import Features
 from viref_jax.features.windows import Pairs, Windows, cut
 from viref_jax.index.catalogue import Catalogue
 from viref_jax.inference.scorer import Scorer, pool
@@ -22,10 +21,7 @@ def score_windows(
     videos = trajectories.video[windows.tracks[:, 0]] * bool(stores)
     scores = np.empty(len(videos), np.float32)
     for video in np.unique(videos):
-        scorer, part = (
-            Scorer(model, Features(trajectories, stores.get(trajectories.videos[video].name))),
-            videos == video,
-        )
+        scorer, part = Scorer(model, catalogue.features(video)), videos == video
         scores[part] = np.logaddexp.reduce(scorer.score(wordings, windows.take(part)).joint(), axis=0)
     return scores
 
