@@ -5,7 +5,7 @@ import numpy as np
 from tests.drawn import corpus_of, drawn, line
 from viref_jax.features import streams
 from viref_jax.features.geometry import Distortion
-from viref_jax.features.ground_streams import EVENT_COLUMNS, GROUND_WIDTHS
+from viref_jax.features.ground_streams import EVENT_COLUMNS, GROUND_WIDTHS, VERSION
 from viref_jax.features.streams import Features
 from viref_jax.features.windows import Sampling, Windows
 from viref_jax.tracks.trajectories import Trajectories
@@ -78,3 +78,7 @@ def test_a_catalogue_lends_its_events(monkeypatch):
     monkeypatch.delattr(streams, "find_events")
     for name, stream in read(corpus_of(WALKER, STANDER).catalogue.features(0), [(0, 1)]).items():
         np.testing.assert_array_equal(stream, expected[name])
+
+
+def test_the_shipped_model_was_trained_on_todays_streams(model):
+    assert model.ground_version == VERSION, "the rules changed; run tools.release.ship_model"

@@ -44,7 +44,8 @@ def test_a_word_has_the_weights_that_it_was_predicted_with(moment_of):
     assert attention.words == ("a", "person", "passing", "a", "car", "<end>")
 
     batch = features.read(model.streams, cut(moment.trajectories, np.array([[0, 1]]), model.sampling), model.sampling)
-    state = network.encode(network.project([stream.dense() for stream in batch.streams]), batch.lengths).state
+    projected = network.project([jnp.asarray(stream.dense()) for stream in batch.streams])
+    state = network.encode(projected, jnp.asarray(batch.lengths)).state
     state = type(state)(*([layer[0] for layer in part] for part in state))
     before = model.vocabulary.encode(attention.words[:-1], model.wording.plain)[:-1]
     for token, weights in zip(before, attention.weights, strict=True):

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -69,8 +71,9 @@ def test_generated_sentences_teach_neither_the_prior_nor_the_written_form():
     np.testing.assert_array_equal(batch.described, np.c_[is_written, is_written])
 
 
-def test_they_are_refused_where_training_reads_whole_spans():
-    config = load_config("boxes", {"sampling.rule": "span", "data.event_sentences": "1"})
+def test_they_are_refused_for_features_without_boxes():
+    config = load_config("boxes", {"data.event_sentences": "1"})
+    imported = Features(dataclasses.replace(COMES, rows=COMES.rows[:0]))
     people = Examples(np.array([0]), np.array([[0, 1]]), np.array(["a man nearing a woman"], object))
     with pytest.raises(InputError, match="event_sentences needs"):
-        set_up(config, Dataset(FEATURES, people, None, None, {}))
+        set_up(config, Dataset(imported, people, None, None, {}))

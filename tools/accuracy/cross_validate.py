@@ -13,7 +13,7 @@ from viref_jax.evaluation.report import report
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--folds", type=int, default=3)
-    parser.add_argument("--distil", action="store_true", help="measure a student of teachers, as the shipped model is")
+    parser.add_argument("--distil", action="store_true", help="measure a student of three VIREF-a teachers")
     trials = Trials(parser)
     outcomes = []
     for fold in range(trials.options.folds):

@@ -23,7 +23,7 @@ _ACTIONS = (
     *("moving", "standing", "parked", "waiting", "walking", "running", "driving", "fast", "slow", "stopping"),
     *("starting", "turning left", "turning right", "turning back", "going straight"),
 )
-# Those whose converse is in the list too, or that are symmetric.
+# Symmetric, or with their converse in the list, so that one order of the pair says it all.
 _MUTUAL = (
     *("near", "next to", "behind", "in front of", "following", "leading", "side by side", "together"),
     *("standing together", "same direction", "opposite direction", "meeting", "parting", "crossing paths"),

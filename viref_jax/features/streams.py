@@ -15,9 +15,11 @@ from viref_jax.features.store import Store
 from viref_jax.features.windows import AUTHORS_LENGTH, Sampling, Windows
 from viref_jax.relations.detection import find_events
 from viref_jax.runtime.padding import bucket
+from viref_jax.tracks.camera_motion import CameraMotion
 from viref_jax.tracks.ground import Ground
 from viref_jax.tracks.scene import sample_period
 from viref_jax.tracks.trajectories import Trajectories
+from viref_jax.tracks.travel import travel_in_boxes
 
 # Each pixel stream's table in the store, and whose rows it reads.
 PIXEL_STREAMS = {
@@ -133,7 +135,8 @@ class Features:
 
 
 def _find_ground_and_events(trajectories: Trajectories, video: int) -> GroundAndEvents:
-    ground = Ground.of(trajectories.only(video))
+    one = trajectories.only(video)
+    ground = Ground.of(one, CameraMotion.without_turns(travel_in_boxes(one)))
     return GroundAndEvents.of(ground, find_events(ground))
 
 

@@ -31,7 +31,8 @@ _ACTIONS = ("going left", "going right", "turning left", "turning right", "stopp
 
 def event_sentences(features: Features, videos: Sequence[int], sampling: Sampling, count: int) -> Examples:
     """At most `count`, spread evenly over the relations. Each is true within the window that training reads."""
-    trajectories, by_relation = features.trajectories, defaultdict(list)
+    trajectories = features.trajectories
+    by_relation: dict[str, list[list[int]]] = defaultdict(list)
     for video in videos:
         for name, pairs in _true_pairs(features, video, sampling):
             by_relation[name] += pairs.tolist()
@@ -58,11 +59,8 @@ def _true_pairs(features: Features, video: int, sampling: Sampling) -> Iterator[
     def happens(name: str, confidence: float) -> Bool[np.ndarray, " window"]:
         relation = RELATIONS[name]
         events = stored if relation.stored else detect(name, ground, windows.tracks)
-        return _within(
-            events.take((events.relation == POSITIONS[name]) & (events.confidence >= confidence)),
-            windows,
-            relation.arity,
-        )
+        chosen = (events.relation == POSITIONS[name]) & (events.confidence >= confidence)
+        return _within(events.take(chosen), windows, relation.arity)
 
     for name in (*_RELATIONS, *_ACTIONS):
         is_true = happens(name, _SURE)

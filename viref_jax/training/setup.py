@@ -56,22 +56,17 @@ def set_up(config: ConfigDict, dataset: Dataset) -> Setup:
     augmentation = Augmentation(**config.augmentation)
     if augmentation != Augmentation() and tables_of(model.streams):
         raise InputError("augmentation changes boxes alone, and would set them at odds with the pixel streams")
-    return Setup(
-        model,
-        trainer,
-        batches(
-            dataset.train, augmentation if augmentation != Augmentation() else None, config.train.teachers, generated
-        ),
-        batches(dataset.validation) if dataset.validation else None,
-    )
+    distorting = augmentation if augmentation != Augmentation() else None
+    training = batches(dataset.train, distorting, config.train.teachers, generated)
+    return Setup(model, trainer, training, batches(dataset.validation) if dataset.validation else None)
 
 
 def _generated(config: ConfigDict, dataset: Dataset) -> Examples | None:
     count = round(config.data.event_sentences * len(dataset.train.texts))
     if not count:
         return None
-    if config.sampling.rule != "window" or tables_of(config.streams) or not len(dataset.features.trajectories.rows):
-        raise InputError('config.data.event_sentences needs tracks, no pixel streams, and sampling.rule "window"')
+    if not len(dataset.features.trajectories.rows):
+        raise InputError("config.data.event_sentences needs boxes, and these features came without; set it to 0")
     videos = np.unique(dataset.train.video).tolist()
     return event_sentences(dataset.features, videos, Sampling(**config.sampling), count)
 
