@@ -16,7 +16,7 @@ from viref_jax.search.results import GIVEN, Check
 from viref_jax.tracks.classes import CLASSES, may_be
 
 _UNKNOWN = CLASSES.index("unknown")
-_VAGUE = [_UNKNOWN, CLASSES.index("vehicle")]
+_VAGUE = [_UNKNOWN, CLASSES.index("vehicle"), CLASSES.index("person")]  # a person may ride a bike that has its own box
 _SEEN_CLASS = 0.9  # confidence in a class that was seen in the pixels, and not given by the track file
 _OTHER_CLASS = 0.02
 _UNSURE_COST = 0.7  # nats for a class that cannot be confirmed

@@ -17,7 +17,7 @@ VEHICLES = (*MOTOR_VEHICLES, *TWO_WHEELERS)
 
 # Many files call every motor vehicle a car, and whatever their list lacks an object. Over so many metres, as
 # measured by the shape of the given class, such a track may be of one of the other classes.
-_LOOSE_CLASSES = (("car", ("bus",), 5.5), ("object", TWO_WHEELERS, 0.9), ("object", MOTOR_VEHICLES, 1.5))
+_LOOSE_CLASSES = (("car", ("bus",), 5.5), ("object", TWO_WHEELERS, 0.7), ("object", MOTOR_VEHICLES, 1.5))
 
 _OTHER_NAMES = {
     "unknown": "misc other others ignore ignored undefined nan na none null",
