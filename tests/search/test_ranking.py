@@ -68,7 +68,7 @@ def test_an_exact_search_equals_brute_force(model, catalogue, truth):
 def test_the_shortlist_finds_nearly_all_by_scoring_few(model, catalogue, truth, monkeypatch):
     (sentence, scores), scored, score = truth, [], Ranking.score
     monkeypatch.setattr(
-        "viref_jax.search.likelihood.ranking._ROUND", 64
+        "viref_jax.search.likelihood.ranking._ROUND_SIZE", 64
     )  # as if the catalogue were four times as large
     monkeypatch.setattr(Ranking, "score", lambda self, chosen: scored.extend(chosen) or score(self, chosen))
     matches = rank(Corpus(catalogue, model), parse_query(sentence), sentence, 10, exact=False)
@@ -77,7 +77,7 @@ def test_the_shortlist_finds_nearly_all_by_scoring_few(model, catalogue, truth, 
     assert len(set(scored)) == len(scored) < len(scores) / 3
 
 
-def test_the_estimate_learns_a_linear_rule_and_hopes_where_it_has_seen_nothing():
+def test_the_estimate_learns_a_linear_rule_and_is_optimistic_about_unseen_windows():
     random = np.random.default_rng(0)
     sketches, slope = random.integers(-100, 100, (1500, 5)).astype(np.int8), random.normal(0, 0.02, 5)
     sketches[:-1, 4], sketches[-1, 4], slope[4] = 0, 100, 0

@@ -17,7 +17,7 @@ from viref_jax.relations.table import RELATIONS
 from viref_jax.relations.wordings import parse_query, say
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.engine import Search
-from viref_jax.search.scoring import MATCH
+from viref_jax.search.verdicts import MATCH
 from viref_jax.tracks.scene import Scene
 from viref_jax.tracks.source import Source, find_recordings
 

@@ -26,8 +26,9 @@ from viref_jax.relations.detection import find_events, in_view
 from viref_jax.relations.events import Events
 from viref_jax.relations.table import POSITIONS, RELATIONS
 from viref_jax.tracks.camera_motion import CameraMotion
+from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.ground import Ground
-from viref_jax.tracks.scene import CLASSES, TrackId
+from viref_jax.tracks.scene import TrackId
 from viref_jax.tracks.trajectories import Trajectories, VideoFacts
 from viref_jax.tracks.travel import travel_in_boxes
 

@@ -20,12 +20,12 @@ _MANIFEST = "catalogue.json"
 
 
 def write_catalogue(folder: Path, parts: Iterable[Catalogue]) -> None:
-    """Appends one part at a time. The manifest comes last, and marks the folder as complete."""
+    """Appends one part at a time. The manifest is written last, and marks the folder as complete."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         _write(folder, parts)
     except OSError:
-        shutil.rmtree(folder, ignore_errors=True)  # or it would keep a full disk full
+        shutil.rmtree(folder, ignore_errors=True)  # free the space, in case the disk is full
         raise
 
 
@@ -34,14 +34,14 @@ def is_catalogue(folder: Path) -> bool:
 
 
 def map_catalogue(folder: Path, image_model: str | None, stores: Mapping[str, Store]) -> Catalogue:
-    """Checks every column, but keeps none in memory: the system pages in what a search touches."""
+    """Verifies each column's checksum and memory-maps it, so that only the pages a search reads stay in memory."""
     manifest = read_manifest(folder / _MANIFEST, "catalogue", _VERSION, oldest=1)
     try:
         entries = tuple(
             Entry(**{"events": {}} | entry | {"facts": VideoFacts(*entry["facts"])}) for entry in manifest["videos"]
         )
         if manifest["columns"].keys() != {*TRACK_COLUMNS, *(name for entry in entries for name in entry.lengths)}:
-            raise ValueError("its columns are not those of its videos")
+            raise ValueError("its columns do not match its videos")
         columns = {}
         for name, (dtype, shape, checksum) in manifest["columns"].items():
             length = sum(entry.lengths.get(name, 0) for entry in entries)
@@ -72,11 +72,11 @@ def _write(folder: Path, parts: Iterable[Catalogue]) -> None:
 
 def _map(path: Path, dtype: str, shape: tuple[int, ...], checksum: int) -> np.ndarray:
     if np.dtype(dtype).kind not in "bif":
-        raise ValueError(f"{path.name} holds no numbers")
+        raise ValueError(f"{path.name} has a type that is not numeric")
     if path.stat().st_size != np.prod(shape) * np.dtype(dtype).itemsize:
         raise ValueError(f"{path.name} has the wrong length")
     if _checksum(path) != checksum:
-        raise ValueError(f"{path.name} is not as it was written")
+        raise ValueError(f"{path.name} fails its checksum")
     return np.asarray(np.memmap(path, dtype, "r", shape=shape)) if shape[0] else np.empty(shape, dtype)
 
 

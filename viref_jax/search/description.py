@@ -21,7 +21,7 @@ from viref_jax.search.corpus import Corpus
 from viref_jax.search.drafts import RESTS, Draft, Drafter
 from viref_jax.search.engine import Search
 from viref_jax.search.results import Check, Match
-from viref_jax.search.scoring import MATCH, Scored
+from viref_jax.search.verdicts import MATCH, Scored
 from viref_jax.tracks.scene import TrackId
 
 _AROUND = 0.5  # seconds around a given moment

@@ -19,7 +19,7 @@ from viref_jax.search.corpus import Corpus
 from viref_jax.search.engine import Search
 from viref_jax.search.inventory import VAGUE_RELATIONS, may_be_said, noun_of
 from viref_jax.search.preference import proposals
-from viref_jax.search.scoring import MATCH
+from viref_jax.search.verdicts import MATCH
 from viref_jax.tracks.classes import CLASSES, VEHICLES
 
 _NAMES = np.array(list(RELATIONS))

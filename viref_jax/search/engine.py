@@ -22,10 +22,10 @@ from viref_jax.search.objects import fit_objects
 from viref_jax.search.plan import Plan
 from viref_jax.search.preference import preferred
 from viref_jax.search.results import Check, Match, Results, Spans
-from viref_jax.search.scoring import MATCH, NEAR_MISS, POSSIBLE, Scored
 from viref_jax.search.superlatives import Contest, contest, standings
 from viref_jax.search.times import Period
 from viref_jax.search.unknowns import MOTION_REASON
+from viref_jax.search.verdicts import MATCH, NEAR_MISS, POSSIBLE, Scored
 
 TOP = 10  # results, unless another number is asked for
 

@@ -17,8 +17,8 @@ from viref_jax.search.matcher import CONFIDENCE, MEASURES, SECONDS
 from viref_jax.search.objects import Fit
 from viref_jax.search.plan import GROUP, Hint, LooseReading, Plan, objects_of
 from viref_jax.search.results import Check, Match
-from viref_jax.search.scoring import NEAR_MISS, Scored
 from viref_jax.search.unknowns import MOTION_REASON, ZONE_REASON, is_stand_in
+from viref_jax.search.verdicts import NEAR_MISS, Scored
 
 _TEMPLATES = {IN_VIEW: "", DISTANCE: "{0} m apart, ", SPEED: "{0} m/s ({1} km/h), ", GROUP: "{0} together, "}
 _NOT_KNOWN = "boxes do not show this, or the wording is not known"

@@ -1,4 +1,4 @@
-"""Trackers seldom follow what people carry or ride. Where none did, that is part of how its bearer looks."""
+"""Rewrites "carrying" and "riding" clauses as appearance where the load (a bag, a bike) has no track of its own."""
 
 from dataclasses import replace
 
@@ -15,51 +15,53 @@ from viref_jax.tracks.classes import CLASSES, TWO_WHEELERS
 
 
 def with_loads_as_looks(query: Query, catalogue: Catalogue) -> Query:
+    """Trackers seldom follow loads, so "a man carrying a bag" may have to be judged from the man's own box."""
     tracked = {CLASSES[label] for label in np.unique(catalogue.trajectories.labels)}
     condition = query.condition
     how: conditions.How = "and" if isinstance(condition, Join) and condition.how == "and" else "while"
     parts = list(condition.parts) if isinstance(condition, Join) and condition.how == how else [condition]
-    # In "a man on a bike passing a car" the bike only says who is meant. It may lack a track though others have one.
-    is_aside = sum(len(clause.objects) > 1 for clause in clauses_of(condition)) > 1
+    # In "a man on a bike passing a car" the bike only identifies the man. It may lack a track though others have one.
+    is_modifier = sum(len(clause.objects) > 1 for clause in clauses_of(condition)) > 1
     for number, part in enumerate(parts):
         clause = part.part if isinstance(part, Not) else part
         if not (isinstance(clause, Clause) and _names_a_load(query, clause)):
             continue
         meaning = lexicon.meaning(query.objects[clause.objects[1]].noun)
-        is_never_borne = is_aside and not (catalogue.events_of(clause.relation).confidence >= HOLDS).any()
-        if meaning is None or tracked.isdisjoint(meaning.surely) or is_never_borne:
+        has_no_event = is_modifier and not (catalogue.events_of(clause.relation).confidence >= HOLDS).any()
+        if meaning is None or tracked.isdisjoint(meaning.surely) or has_no_event:
             rest = conditions.join(how, [other for other in parts if other is not part])
             return with_loads_as_looks(_as_look(query, clause, part is not clause, rest), catalogue)
-        if is_aside and part is clause:
+        if is_modifier and part is clause:
             untracked = UntrackedLoad(IN_VIEW, clause.objects[:1], words=say_clause(query, clause), of=clause.relation)
             parts[number] = Join("or", (clause, untracked))
-            query = replace(query, objects=_or_its_mount(query, clause), condition=conditions.join(how, parts))
+            query = replace(query, objects=_allow_shared_box(query, clause), condition=conditions.join(how, parts))
     return query
 
 
 def _names_a_load(query: Query, clause: Clause) -> bool:
-    """Of which the sentence says no more."""
+    """Whether the clause's second object is carried or ridden, and occurs in no other clause."""
     if clause.relation not in ("carrying", "riding") or len(clause.objects) != 2 or clause.objects[1] == 0:
         return False
     return sum(clause.objects[1] in other.objects for other in clauses_of(query.condition)) == 1
 
 
-def _or_its_mount(query: Query, clause: Clause) -> tuple[Object, ...]:
-    """The query's objects. A tracker may give a rider and a bike one box, with the bike's class."""
-    objects, (rider, mount) = list(query.objects), (query.objects[position] for position in clause.objects)
-    meaning = lexicon.meaning(mount.noun)
+def _allow_shared_box(query: Query, clause: Clause) -> tuple[Object, ...]:
+    """The query's objects, where a rider may also be a bike: a tracker may give both one box, with the bike's class."""
+    objects, (rider, vehicle) = list(query.objects), (query.objects[position] for position in clause.objects)
+    meaning = lexicon.meaning(vehicle.noun)
     if clause.relation == "riding" and meaning and not meaning.surely.isdisjoint(TWO_WHEELERS):
-        ridden = replace(mount, looks=(*mount.looks, f"with {say_object(rider)} on it"))
+        ridden = replace(vehicle, looks=(*vehicle.looks, f"with {say_object(rider)} on it"))
         objects[clause.objects[0]] = replace(rider, alternatives=(*rider.alternatives, ridden))
     return tuple(objects)
 
 
-def _as_look(query: Query, clause: Clause, is_denied: bool, rest: Condition | None) -> Query:
-    bearer, load = clause.objects
-    objects, look = list(query.objects if is_denied else _or_its_mount(query, clause)), say_clause(query, clause)
-    one = objects[bearer]
-    objects[bearer] = (
-        replace(one, not_looks=(*one.not_looks, look)) if is_denied else replace(one, looks=(*one.looks, look))
+def _as_look(query: Query, clause: Clause, is_negated: bool, rest: Condition | None) -> Query:
+    """Removes the load from the query, and adds the clause to its carrier's looks. `rest` is the other clauses."""
+    carrier, load = clause.objects
+    objects, look = list(query.objects if is_negated else _allow_shared_box(query, clause)), say_clause(query, clause)
+    one = objects[carrier]
+    objects[carrier] = (
+        replace(one, not_looks=(*one.not_looks, look)) if is_negated else replace(one, looks=(*one.looks, look))
     )
     del objects[load]
     rest = conditions.renumber(rest, {position: position - 1 for position in range(load + 1, len(query.objects))})

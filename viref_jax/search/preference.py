@@ -9,7 +9,7 @@ import numpy as np
 from viref_jax.relations.wordings import say
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.plan import Hint, Plan
-from viref_jax.search.scoring import Scored
+from viref_jax.search.verdicts import Scored
 
 if TYPE_CHECKING:
     from viref_jax.models.folder import Model

@@ -11,7 +11,7 @@ from viref_jax.relations.zones import metres_from
 from viref_jax.search import intervals
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.plan import Plan
-from viref_jax.search.scoring import NEAR_MISS, Scored
+from viref_jax.search.verdicts import NEAR_MISS, Scored
 from viref_jax.tracks import ground
 from viref_jax.tracks.trajectories import SEEN, X
 

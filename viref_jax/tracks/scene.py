@@ -8,8 +8,6 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float, Int
 
-from viref_jax.tracks.classes import CLASSES as CLASSES
-
 TrackId = int | str
 
 
@@ -33,7 +31,7 @@ class Track:
     """One object. Its frames count from 0, rise strictly and may have gaps; every box has an area."""
 
     id: TrackId
-    label: str  # one of CLASSES
+    label: str  # one of `classes.CLASSES`
     frames: Int[np.ndarray, " box"]
     boxes: Float[np.ndarray, "box 4"]  # left, top, right, bottom, in pixels of the upright frame
     confidence: Float[np.ndarray, " box"] | None = None  # from our own tracker only

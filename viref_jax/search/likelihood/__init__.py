@@ -1,1 +1,1 @@
-"""Ranking pairs by how likely a VIREF finds a sentence (Eq. 6), for a search with a model of one's own."""
+"""Ranks pairs by a sentence's likelihood under a VIREF model (Eq. 6). Used when a search is given `--model`."""

@@ -1,6 +1,6 @@
-"""Checks "standing" and "running" against how fast a person really moves.
+"""Checks "standing" and "running" against a person's measured speed.
 
-The benchmark says these of people too seldom for a model to learn them, though users search by them all the time.
+These words are common in searches, but too rare in the benchmark's sentences for a model to learn them.
 """
 
 from collections.abc import Sequence
@@ -11,9 +11,9 @@ from jaxtyping import Float, Int
 
 from viref_jax.tracks.trajectories import HEIGHT, VX, VY, WIDTH, Trajectories
 
-_MOMENTS = np.linspace(0, 1, 9)  # within a window
-_SHARPNESS = 4.0  # twice as fast as a limit is 16 times as likely to be beyond it
-_MISLEADING = 0.01  # the chance that speed in the picture deceives, as it does under a moving camera
+_SAMPLE_TIMES = np.linspace(0, 1, 9)  # as fractions of a window
+_SHARPNESS = 4.0  # exponent: at twice the limit, the odds of "faster" are 16 to 1
+_ERROR_RATE = 0.01  # the chance that speed in the picture is wrong, as with a moving camera
 
 
 class Pace(NamedTuple):
@@ -27,24 +27,24 @@ _WALKING = Pace(0.25, faster=True)
 
 
 def pace_of(words: Sequence[str], alone: bool = False) -> Pace | None:
-    """What the words say of a person, unless they say two things ("standing and then walking").
+    """The pace that the words name. None if they name none or several ("standing and then walking").
 
-    The model has learned "walking" from pairs, so that is checked only of a person `alone`.
+    The model has learned "walking" from pairs, so it is checked only in a sentence about one person (`alone`).
     """
     known = _PACES | {"walking": _WALKING if alone else None}
     paces = {known[word] for word in words if word in known}
     return paces.pop() if len(paces) == 1 else None
 
 
-def keeps_pace(
+def pace_probability(
     pace: Pace,
     trajectories: Trajectories,
     tracks: Int[np.ndarray, " n"],
     start: Float[np.ndarray, " n"],
     end: Float[np.ndarray, " n"],
 ) -> Float[np.ndarray, " n"]:
-    """The share of the time from `start` to `end` for which each track fits the pace; never quite 0."""
-    rows = trajectories.at(tracks[:, None], start[:, None] + (end - start)[:, None] * _MOMENTS).T
+    """The probability that each track has this pace, averaged from `start` to `end`. At least `_ERROR_RATE`."""
+    rows = trajectories.at(tracks[:, None], start[:, None] + (end - start)[:, None] * _SAMPLE_TIMES).T
     odds = (np.hypot(rows[VX], rows[VY]) / np.sqrt(rows[WIDTH] * rows[HEIGHT]) / pace.limit) ** _SHARPNESS
     share = ((odds if pace.faster else 1) / (1 + odds)).mean(axis=0)
-    return _MISLEADING + (1 - _MISLEADING) * share
+    return _ERROR_RATE + (1 - _ERROR_RATE) * share

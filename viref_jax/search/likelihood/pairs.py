@@ -17,7 +17,7 @@ def score_windows(
 ) -> Float[np.ndarray, " window"]:
     """The log of prior times likelihood, summed over the wordings."""
     trajectories, stores = catalogue.trajectories, catalogue.stores
-    # Each video has its own store of pixel features, while boxes are read in one go.
+    # Pixel features are stored by video, so windows are grouped by video. Without them, all form one group.
     videos = trajectories.video[windows.tracks[:, 0]] * bool(stores)
     scores = np.empty(len(videos), np.float32)
     for video in np.unique(videos):

@@ -1,4 +1,4 @@
-"""What a sentence asks of the relation model, and how well each track fits its noun phrases."""
+"""Turns a sentence into the relation model's input, and scores each track against its noun phrases."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -17,15 +17,15 @@ from viref_jax.search import looks
 from viref_jax.search.likelihood.pace import Pace, pace_of
 from viref_jax.tracks.classes import CLASSES
 
-# Nats that a track pays when its class is not the noun's: the file's word counts for more than a guess from pixels.
-_CONTRADICTS_GIVEN, _CONTRADICTS_SEEN = 15.0, 4.0
-_LINKS = lexicon.ARTICLES | lexicon.FILLERS | {"with", "on"}  # not worth naming as unused
-_APART = frozenset({"far", "farther", "further", "distant"})
+# Penalties in nats for a track whose class is not the noun's. A class from the track file counts more than a guess.
+_GIVEN_CLASS_PENALTY, _GUESSED_CLASS_PENALTY = 15.0, 4.0
+_FUNCTION_WORDS = lexicon.ARTICLES | lexicon.FILLERS | {"with", "on"}  # never reported as ignored
+_DISTANT_WORDS = frozenset({"far", "farther", "further", "distant"})
 _UNKNOWN = CLASSES.index("unknown")
 
 
 class Fit(NamedTuple):
-    """Of what the sentence says of one object."""
+    """How well each track fits one noun phrase, and the pace that the sentence gives that object."""
 
     scores: Float[np.ndarray, " track"]  # nats
     pace: Pace | None
@@ -33,10 +33,10 @@ class Fit(NamedTuple):
 
 class ModelQuery(NamedTuple):
     model: Model
-    wordings: Sequence[Sequence[str]]  # in the model's words; their probabilities add up
+    wordings: Sequence[Sequence[str]]  # in the model's vocabulary; their probabilities are summed
     main: Fit
     context: Fit | None  # None where the sentence is about one object
-    unused: tuple[str, ...]
+    unused: tuple[str, ...]  # words that affect no score
     is_near: bool = False  # whether it is about two objects, and does not say that they are far apart
 
     @property
@@ -49,39 +49,41 @@ def read_query(model: Model, sentence: str, catalogue: Catalogue) -> ModelQuery:
     words = parsed.plain if model.wording.plain else normalise(sentence)
     unseen = parsed.unseen
     if parsed.context and _is_untracked_load(parsed.context, parsed.relation, catalogue):
-        # Then it is part of how its bearer looks.
+        # Treat the carried object as part of the main object's appearance.
         words = [*with_article(parsed.main.noun).split(), *parsed.relation[:-1]]
         unseen += (parsed.relation[-1], parsed.context.noun)
         text = parsed.main.text
         if parsed.context.text.split()[-1] not in text.split():
             text += f" {parsed.relation[-1]} {parsed.context.text}"
-        bearer = dataclasses.replace(parsed.main, text=text, has_looks=True)
-        parsed = dataclasses.replace(parsed, main=bearer, context=None, plain=tuple(words))
+        carrier = dataclasses.replace(parsed.main, text=text, has_looks=True)
+        parsed = dataclasses.replace(parsed, main=carrier, context=None, plain=tuple(words))
 
     phrases = [parsed.main, parsed.context] if parsed.context else [parsed.main]
     seen = {word for phrase in phrases for word in phrase.text.split()} if catalogue.looks else set()
     unused = [*(() if tables_of(model.streams) else unseen), *(word for word in words if word not in model.vocabulary)]
-    unused = [word for word in dict.fromkeys(unused) if not seen & {word, singular(word)} and word not in _LINKS]
-    words = _known(model, words, parsed)
+    unused = [
+        word for word in dict.fromkeys(unused) if not seen & {word, singular(word)} and word not in _FUNCTION_WORDS
+    ]
+    words = _drop_unknown(model, words, parsed)
 
     roles = zip(phrases, _paces(parsed), _appearance(phrases, catalogue), strict=True)
     main, *context = (_fit(*role, catalogue) for role in roles)
     if context:
-        is_near = _APART.isdisjoint(parsed.relation)
+        is_near = _DISTANT_WORDS.isdisjoint(parsed.relation)
         return ModelQuery(model, [words or ["object"]], main, context[0], tuple(unused), is_near)
-    # The model has only met sentences that go on to a second object, so this one is scored as the start of such.
-    opening = dataclasses.replace(model, wording=dataclasses.replace(model.wording, score_end=False))
-    return ModelQuery(opening, _openings(words or ["object"], parsed.main.noun), main, None, tuple(unused))
+    # All training sentences have two objects, so this one is scored as a prefix, without the end token.
+    prefix_model = dataclasses.replace(model, wording=dataclasses.replace(model.wording, score_end=False))
+    return ModelQuery(prefix_model, _word_orders(words or ["object"], parsed.main.noun), main, None, tuple(unused))
 
 
 def known_words(model: Model, sentence: str) -> list[str]:
-    """The sentence as the model reads it."""
+    """The words of the sentence that the model scores."""
     parsed = parse(sentence)
-    return _known(model, parsed.plain if model.wording.plain else normalise(sentence), parsed) or ["object"]
+    return _drop_unknown(model, parsed.plain if model.wording.plain else normalise(sentence), parsed) or ["object"]
 
 
-def _known(model: Model, words: Sequence[str], parsed: Parsed) -> list[str]:
-    """An unknown noun stays, as <unk>. The model scores a sentence better without any other unknown word."""
+def _drop_unknown(model: Model, words: Sequence[str], parsed: Parsed) -> list[str]:
+    """Drops words outside the vocabulary, which make the ranking worse. Unknown nouns stay, and become <unk>."""
     nouns = {phrase.noun for phrase in (parsed.main, parsed.context) if phrase}
     return [word for word in words if word in model.vocabulary or word in nouns]
 
@@ -89,37 +91,37 @@ def _known(model: Model, words: Sequence[str], parsed: Parsed) -> list[str]:
 def _is_untracked_load(context: Phrase, relation: Sequence[str], catalogue: Catalogue) -> bool:
     """Whether the sentence is like "a woman carrying a bag", in footage where no track is a bag."""
     noun = lexicon.NOUNS.get(context.noun)
-    is_borne = bool(relation) and relation[-1] in lexicon.HANDLING | {"with"}
+    is_carried = bool(relation) and relation[-1] in lexicon.HANDLING | {"with"}
     is_load = noun is not None and (noun.kind is lexicon.Kind.LOAD or noun.plain in lexicon.RIDERS)
-    return is_borne and is_load and not _allows(context, catalogue).any()
+    return is_carried and is_load and not _has_class(context, catalogue).any()
 
 
 def _paces(parsed: Parsed) -> list[Pace | None]:
-    """What is said of each object's speed."""
+    """The pace that the sentence gives each object."""
     return [pace_of(words, alone=parsed.context is None) for words in parsed.said_of_each()]
 
 
-def _openings(words: Sequence[str], noun: str) -> list[Sequence[str]]:
-    """People write both "a parked car" and "a car parked"."""
+def _word_orders(words: Sequence[str], noun: str) -> list[Sequence[str]]:
+    """Both word orders of a phrase such as "a parked car" and "a car parked"; otherwise just `words`."""
     match words:
         case [_, first, second] if noun in (first, second) and lexicon.STATES.intersection(words):
             return [words, with_article(f"{second} {first}").split()]
     return [words]
 
 
-def _allows(phrase: Phrase, catalogue: Catalogue) -> Bool[np.ndarray, " track"]:
+def _has_class(phrase: Phrase, catalogue: Catalogue) -> Bool[np.ndarray, " track"]:
     return np.array([label in phrase.classes for label in CLASSES])[catalogue.trajectories.labels]
 
 
-def _needs_look(phrase: Phrase, catalogue: Catalogue) -> Bool[np.ndarray, " track"]:
-    """A bare "a car" needs no look at a track that is known to be one, or known not to be."""
+def _needs_appearance(phrase: Phrase, catalogue: Catalogue) -> Bool[np.ndarray, " track"]:
+    """The tracks whose appearance must be scored. For a bare "a car", the track file's class is enough."""
     is_unsure = catalogue.columns["guessed"] | (catalogue.trajectories.labels == _UNKNOWN)
-    return phrase.has_looks | (is_unsure & ~_allows(phrase, catalogue) & bool(phrase.classes))
+    return phrase.has_looks | (is_unsure & ~_has_class(phrase, catalogue) & bool(phrase.classes))
 
 
 def _appearance(phrases: Sequence[Phrase], catalogue: Catalogue) -> list[Float[np.ndarray, " seen"] | None]:
-    """Each phrase's match to the tracks that have video. They go together, since reading the weights is the cost."""
-    asked = [phrase for phrase in phrases if _needs_look(phrase, catalogue)[catalogue.looked_at].any()]
+    """Each phrase's score for the tracks that have video. One call embeds all, since loading weights dominates."""
+    asked = [phrase for phrase in phrases if _needs_appearance(phrase, catalogue)[catalogue.looked_at].any()]
     if not (asked and catalogue.looks and catalogue.image_model):
         return [None] * len(phrases)
     matched = dict(zip(asked, looks.match(asked, catalogue.looks, catalogue.image_model), strict=True))
@@ -133,12 +135,14 @@ def _fit(
     catalogue: Catalogue,
 ) -> Fit:
     labels, guessed = catalogue.trajectories.labels, catalogue.columns["guessed"]
-    allowed = _allows(phrase, catalogue)
+    allowed = _has_class(phrase, catalogue)
     contradicts = ~allowed & bool(phrase.classes) & (labels != _UNKNOWN)
-    scores = np.where(contradicts, np.where(guessed, -_CONTRADICTS_SEEN, -_CONTRADICTS_GIVEN), 0).astype(np.float32)
+    scores = np.where(contradicts, np.where(guessed, -_GUESSED_CLASS_PENALTY, -_GIVEN_CLASS_PENALTY), 0).astype(
+        np.float32
+    )
     if catalogue.looks and appearance is not None:
-        asked = _needs_look(phrase, catalogue)
-        matched = np.full(len(labels), looks.NO_MATCH, np.float32)  # for tracks without video: neither in nor out
+        asked = _needs_appearance(phrase, catalogue)
+        matched = np.full(len(labels), looks.NO_MATCH, np.float32)  # a neutral score for tracks without video
         matched[catalogue.looked_at] = appearance
         scores += np.where(asked, matched, 0)
     return Fit(scores, pace if phrase.noun == "person" else None)

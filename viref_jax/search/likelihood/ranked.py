@@ -1,4 +1,4 @@
-"""A search in the order of the model's score. Each result still gets the verdict of the checks."""
+"""A search ordered by the model's score. The relation checks still give each result its verdict."""
 
 import logging
 
@@ -18,9 +18,9 @@ _log = logging.getLogger(__name__)
 
 
 def rank(corpus: Corpus, query: Query, sentence: str | Query, top: int | None, *, exact: bool) -> Results:
-    """The scores are always exact. Without `exact`, a large index may miss one of the best."""
+    """Returned scores are always exact. Without `exact`, a search of a large index may miss some of the top pairs."""
     search, ranking = Search(corpus, query), _ranking(corpus, sentence, top or TOP)
-    if search.leading != len(ranking.query.roles):  # as when the second object is only denied
+    if search.leading != len(ranking.query.roles):  # as when the second object occurs only in a negation
         return search.find(top)
     if ranking.query.unused:
         _log.warning("The model ignores these words: %s", ", ".join(ranking.query.unused))
