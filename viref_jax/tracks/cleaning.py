@@ -15,6 +15,7 @@ from viref_jax.tracks.boxes import Boxes, from_corner_and_size
 from viref_jax.tracks.classes import CLASSES, class_of, parse_label
 from viref_jax.tracks.evidence import check_layout
 from viref_jax.tracks.metadata import check_fps, check_frame_size, reconcile, tracked_size
+from viref_jax.tracks.milliseconds import check_not_milliseconds
 from viref_jax.tracks.placement import fit_to_frame, lack_area
 from viref_jax.tracks.rows import Rows
 from viref_jax.tracks.scene import Scene, Track, TrackId, parse_track_id
@@ -43,6 +44,8 @@ def clean(boxes: Boxes, setting: Setting) -> Scene:
         rows.drop(tracks < 0, "without a track id")
         rows.drop(~np.isfinite(boxes.frames) | ~np.isfinite(boxes.corners).all(axis=1), "with a missing number")
         boxes = check_layout(boxes, tracks, rows.kept, setting.track_size or boxes.size or tracked, setting.origin)
+        if info is None or (boxes.frames[rows.kept] > info.frames).any():
+            check_not_milliseconds(boxes, tracks, rows.kept, setting, fps)
         frames = count_frames(boxes, tracks, rows, setting, fps, info.frames if info else None)
         _drop_flat_boxes(boxes, rows)
         corners = fit_to_frame(boxes, tracks, rows.kept, tracked, setting)

@@ -9,6 +9,9 @@ from viref_jax.errors import InputError
 from viref_jax.tracks.boxes import Boxes, Size
 from viref_jax.tracks.setting import Setting
 
+_PERCENT_REACH = (50, 110)  # the farthest edge of boxes in percent; a few may stray past the frame
+_TINY = 8  # pixels; detectors seldom find narrower objects
+
 _log = logging.getLogger(__name__)
 
 
@@ -37,12 +40,38 @@ def fit_to_frame(
     if are_fractions(used):
         drawn_on = Size(1, 1)
     elif drawn_on is None and len(used):
+        _check_not_percent(used, tracks[kept], size, setting)
         _check_resolution(used, tracks[kept], size, setting)
     if drawn_on not in (None, size):
         corners *= np.tile(np.divide(size, drawn_on), 2)
     if boxes.angles is not None:
         corners = _upright(corners, boxes.angles)
     return np.clip(corners, 0, np.tile(size, 2)).astype(np.float32)
+
+
+def _check_not_percent(
+    corners: Float[np.ndarray, "row 4"], tracks: Int[np.ndarray, " row"], size: Size, setting: Setting
+) -> None:
+    """Boxes in percent look like pixels in the frame's top left corner. Real objects may keep to that corner too."""
+    if len(corners) < 20 or max(size) < 300:
+        return
+    edges = np.maximum(corners[:, 2], corners[:, 3])
+    if not _PERCENT_REACH[0] < np.quantile(edges, 0.99) < _PERCENT_REACH[1]:
+        return
+    signs = (
+        np.median((corners[:, 2:] - corners[:, :2]).min(axis=1)) < _TINY,
+        (corners % 1 != 0).any(axis=1).mean() > 0.5,
+        len(np.unique(tracks)) >= 4,
+        abs(edges.max() - 100) < 0.01,  # clipped to the frame
+    )
+    message = (
+        f"{setting.origin}: its boxes keep within about 100x100 of the {size} frame, so they look like percent; "
+        f"if they are, give --track-size 100x100; if they are pixels, give --track-size {size}"
+    )
+    if sum(signs) >= 2:
+        raise InputError(message)
+    if any(signs):
+        _log.warning("%s", message)
 
 
 def _check_resolution(
