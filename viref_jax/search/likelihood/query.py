@@ -137,9 +137,8 @@ def _fit(
     labels, guessed = catalogue.trajectories.labels, catalogue.columns["guessed"]
     allowed = _has_class(phrase, catalogue)
     contradicts = ~allowed & bool(phrase.classes) & (labels != _UNKNOWN)
-    scores = np.where(contradicts, np.where(guessed, -_GUESSED_CLASS_PENALTY, -_GIVEN_CLASS_PENALTY), 0).astype(
-        np.float32
-    )
+    penalties = np.where(guessed, _GUESSED_CLASS_PENALTY, _GIVEN_CLASS_PENALTY)
+    scores = np.where(contradicts, -penalties, 0).astype(np.float32)
     if catalogue.looks and appearance is not None:
         asked = _needs_appearance(phrase, catalogue)
         matched = np.full(len(labels), looks.NO_MATCH, np.float32)  # a neutral score for tracks without video

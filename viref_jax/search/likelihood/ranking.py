@@ -151,9 +151,8 @@ class Ranking:
         """The rows of the `count` windows with the highest estimates, computed in blocks to limit memory."""
         rows = np.flatnonzero(np.repeat(self._ceilings > self._cutoff(), self._catalogue.candidates.counts))
         parts = np.split(rows, range(_ROWS_AT_ONCE, len(rows), _ROWS_AT_ONCE))
-        return np.sort(
-            rows[_largest(np.concatenate([self._estimated_scores(part, estimate)[1] for part in parts]), count)]
-        )
+        estimates = np.concatenate([self._estimated_scores(part, estimate)[1] for part in parts])
+        return np.sort(rows[_largest(estimates, count)])
 
 
 def _largest(values: Float[np.ndarray, " n"], count: int) -> Int[np.ndarray, " count"]:
