@@ -22,7 +22,7 @@ from viref_jax.search.scores import scores_of, uses_likelihood
 from viref_jax.search.times import Period, Time, parse_starts, parse_time, seconds_into
 from viref_jax.sources import IndexedVideos, Location, Options, Sources, Tracks, source_of
 from viref_jax.tracks.scene import TrackId, parse_track_id
-from viref_jax.tracks.zones import normalise_zones, read_zones, zones_of
+from viref_jax.tracks.zones import normalise_zones, read_zones
 from viref_jax.video.frames import stated_start
 
 if TYPE_CHECKING:
@@ -66,8 +66,7 @@ class Searcher:
         period, videos = Period.of(start, end), self.sources.open(tracks, options)
         corpus = videos.corpus(None if name is None else videos.pick(name))
         if zones is not None:
-            given = read_zones(local_path(zones), corpus.catalogue.trajectories.videos)
-            corpus = dataclasses.replace(corpus, zones={**corpus.zones, **{k: zones_of(v) for k, v in given.items()}})
+            corpus = corpus.with_zones(local_path(zones))
         if started is not None:
             corpus = dataclasses.replace(corpus, started={**corpus.started, **parse_starts(started, corpus.names)})
         query = _query(sentence, corpus)

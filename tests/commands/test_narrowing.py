@@ -7,11 +7,12 @@ from datetime import datetime
 
 import av
 import pytest
-from PIL import Image
+from PIL import Image, ImageColor
 
 from tests.drawn import line
 from tests.street import CAR, FLAGS, STREET, write_tracks
 from viref_jax.main import main
+from viref_jax.render.drawing import ZONE_COLOUR
 from viref_jax.search.times import Period
 
 # 1 walks into the yard and over the line; 2 walks beside both; 3 stands in it.
@@ -63,6 +64,16 @@ def test_a_zone_is_an_object_that_never_moves(run, index, tmp_path, sentence, ma
     results = run("search", sentence, *index, "--zones", zones_file(tmp_path))
     assert sorted(found(results)) == [("yard", main) for main in mains]
     assert moment is None or (results[0]["start_s"] + results[0]["end_s"]) / 2 == pytest.approx(moment, abs=1)
+
+
+@pytest.mark.parametrize("is_stored", [False, True])
+def test_a_picture_shows_only_the_zones_that_the_sentence_names(run, index, tmp_path, is_stored):
+    zones = ["--zones", zones_file(tmp_path)]
+    if is_stored:
+        run("index", "--out", index[1], *zones)
+    run("search", "a person entering the yard", *index, *zones * (not is_stored), "--top", 1, "--pictures", tmp_path)
+    with Image.open(tmp_path / "01-yard-1.png") as picture:
+        assert picture.getpixel((700, 400)) == ImageColor.getrgb(ZONE_COLOUR) != picture.getpixel((350, 390))
 
 
 def test_an_index_keeps_its_zones_and_takes_new_ones_without_its_sources(run, index, tmp_path):

@@ -9,10 +9,12 @@ from viref_jax.errors import InputError
 from viref_jax.render import fonts
 from viref_jax.render.clearest import clearest_frame
 from viref_jax.render.clips import clip
-from viref_jax.render.drawing import COLOURS, captioned, still
+from viref_jax.render.drawing import COLOURS, ZONE_COLOUR, captioned, still
 from viref_jax.render.moments import Moment, boxes_at, shown_span
+from viref_jax.tracks.camera_motion import CameraMotion
 from viref_jax.tracks.scene import Scene, Track
-from viref_jax.tracks.trajectories import Trajectories
+from viref_jax.tracks.trajectories import TICKS_PER_SECOND, Trajectories
+from viref_jax.tracks.zones import Zone
 
 STEADY = np.arange(100) / 25
 VARYING = np.r_[np.arange(50) / 50, 1 + np.arange(30) / 10]
@@ -55,6 +57,32 @@ def test_a_still_shows_the_middle_and_the_whole_path(moment_of, video):
     assert extent(picture, 110, COLOURS["main"]) == pytest.approx([80, 100], abs=1.5)
     # The path ends at 120, and its arrowhead is 4.5 long.
     assert extent(picture, 120, COLOURS["main"]) == pytest.approx([60, 124.5], abs=1)
+
+
+ZONES = {
+    "yard": Zone(np.array([[150.0, 140], [250, 140], [250, 175], [150, 175]]), is_line=False),
+    "gate": Zone(np.array([[280.0, 40], [280, 100]]), is_line=True),
+}
+
+
+@pytest.mark.parametrize("video", [True, False])
+def test_zones_and_lines_are_outlined_in_stills_and_clips(moment_of, video):
+    moment = moment_of(STEADY, 1, 2, video)._replace(zones=ZONES)
+    with av.open(io.BytesIO(clip(moment))) as container:
+        frame = next(container.decode(video=0)).to_ndarray(format="rgb24")
+    for picture in (still(moment), frame):
+        assert extent(picture, 160, ZONE_COLOUR) == pytest.approx([150, 250], abs=1.5)
+        assert extent(picture, 70, ZONE_COLOUR) == pytest.approx([280, 280], abs=1.5)
+
+
+def test_zones_follow_a_pan_and_vanish_after_a_cut(moment_of):
+    seconds = np.arange(4 * TICKS_PER_SECOND) / TICKS_PER_SECOND
+    to_reference = np.tile(np.eye(3), (len(seconds), 1, 1))
+    to_reference[:, 0, 2] = 10 * seconds  # the camera pans right, so the scene slides left
+    camera = CameraMotion(to_reference, np.zeros(len(seconds), bool), (seconds >= 3).astype(np.int32))
+    moment = moment_of(STEADY, 1, 3, video=False)._replace(zones=ZONES, camera=camera)
+    assert extent(still(moment), 160, ZONE_COLOUR) == pytest.approx([130, 230], abs=1.5)
+    assert not moment.zones_at(3.5)
 
 
 def test_a_moment_may_run_past_the_end_of_the_video(moment_of):

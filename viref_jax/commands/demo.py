@@ -22,6 +22,7 @@ def declare(commands: Commands) -> None:
 
 
 def run(options: argparse.Namespace) -> None:
+    from viref_jax.render.moments import Moment
     from viref_jax.render.results import picture
     from viref_jax.sample.dataset import DEMO_DESCRIBED, DEMO_SENTENCE, write_demo
 
@@ -35,12 +36,12 @@ def run(options: argparse.Namespace) -> None:
     best = viref.search(DEMO_SENTENCE, tracks, video=video, top=1)[0]
     print(f'\nSearch for "{DEMO_SENTENCE}"')
     print(f"  main {best.main}, context {best.context}, from {best.start_s:.1f} to {best.end_s:.1f} s")
-    print(f"  see {save(options.out / 'found.png', picture(footage, best, DEMO_SENTENCE))}")
+    print(f"  see {save(options.out / 'found.png', picture(Moment.of(footage, best), best, DEMO_SENTENCE))}")
 
     said = viref.describe(tracks, DEMO_DESCRIBED, video=video, top=1)[0]
     print(f"\nDescribe object {DEMO_DESCRIBED}")
     print(f'  "{said.text}" (context {said.context})')
-    print(f"  see {save(options.out / 'described.png', picture(footage, said, said.text))}")
+    print(f"  see {save(options.out / 'described.png', picture(Moment.of(footage, said), said, said.text))}")
 
     index, shown = options.out / "index", options.out / "results"
     print("\nTry next:")

@@ -7,6 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from viref_jax.runtime.locations import local_path
 from viref_jax.runtime.outputs import save
 
 if TYPE_CHECKING:
@@ -26,9 +27,13 @@ def add_picture_options(parser: argparse.ArgumentParser) -> None:
 
 
 def write_pictures(
-    options: argparse.Namespace, sentence: str | None, results: Sequence["Result"], open_videos: Callable[[], "Videos"]
+    options: argparse.Namespace,
+    sentence: str | None,
+    results: Sequence["Result"],
+    open_videos: Callable[[], "Videos"],
+    places: Sequence[str] = (),
 ) -> None:
-    """Without a `sentence`, the results are descriptions and bring their own."""
+    """Without a `sentence`, the results are descriptions and bring their own. `places` are the zones to draw."""
     if not (options.pictures or options.clips or options.attention):
         return
     from viref_jax.render.clips import clip
@@ -44,13 +49,20 @@ def write_pictures(
     if plots and any(result.context is None for result in results):
         _log.warning("No attention plot for a result without a context object: the weights belong to a pair.")
 
+    corpus = videos.corpus(options.name).with_zones(options.zones and local_path(options.zones)) if places else None
+
     written = []
     for rank, result in enumerate(results, 1):
         footage, stem, text = footage_of(result.video), file_stem(rank, result), getattr(result, "text", sentence or "")
+        if options.pictures or options.clips:
+            moment = Moment.of(footage, result)
+            if corpus:
+                zones = {place: corpus.zones[result.video][place] for place in places}
+                moment = moment._replace(zones=zones, camera=corpus.catalogue.camera(corpus.names.index(result.video)))
         if options.pictures:
-            written.append(save(options.pictures / f"{stem}.png", picture(footage, result, text)))
+            written.append(save(options.pictures / f"{stem}.png", picture(moment, result, text)))
         if options.clips:
-            written.append(save(options.clips / f"{stem}.mp4", clip(Moment.of(footage, result))))
+            written.append(save(options.clips / f"{stem}.mp4", clip(moment)))
         if plots and result.context is not None:
             written.append(save(plots / f"{stem}-attention.png", attention_plot(model, footage, result, text)))
     if written:

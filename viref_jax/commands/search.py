@@ -58,4 +58,5 @@ def run(options: argparse.Namespace) -> None:
         options.csv.parent.mkdir(parents=True, exist_ok=True)
         with replacing(options.csv) as scratch:
             scratch.write_bytes(as_csv(results, options.sentence))
-    write_pictures(options, options.sentence, results, lambda: viref.sources.open(tracks, reading))
+    places = [one.noun for one in results.query.objects if one.is_place]
+    write_pictures(options, options.sentence, results, lambda: viref.sources.open(tracks, reading), places)

@@ -1,4 +1,4 @@
-"""Draws a moment: boxes and paths over the video's frames, or on a plain ground where there is no video."""
+"""Draws a moment: boxes, paths and zones over the video's frames, or on a plain ground where there is no video."""
 
 import textwrap
 from collections.abc import Iterator
@@ -16,6 +16,7 @@ from viref_jax.tracks.classes import CLASSES
 
 # Orange and blue stay apart under every common colour blindness. All three are light enough for dark text.
 COLOURS = {"main": "#ff8a2b", "context": "#3eb0ff", "other": "#c39bff"}
+ZONE_COLOUR = "#f5e663"
 _GROUND, _GRID, _UNMARKED, _INK = "#1d232c", "#29313c", "#9aa6b5", "#11151b"
 _NO_VIDEO = "No video: tracks only"
 _OVERSAMPLING = 2  # Pillow draws slanted lines without antialiasing, so we draw large and shrink
@@ -29,7 +30,7 @@ def still(moment: Moment, longest_side: int = 1280, *, close_up: bool = False) -
     time, pixels = clearest_frame(moment)
     view = _View(moment, time, longest_side, close_up)
     image = view.with_paths(view.ground() if pixels is None else view.crop(pixels))
-    return view.with_boxes(image, time)
+    return view.with_boxes(view.with_zones(image, time), time)
 
 
 def film(moment: Moment, rate: float, longest_side: int) -> Iterator[Image.Image]:
@@ -38,7 +39,8 @@ def film(moment: Moment, rate: float, longest_side: int) -> Iterator[Image.Image
     ground = view.with_paths(view.ground())
     times = moment.start + np.arange(max(round((moment.end - moment.start) * rate), 1)) / rate
     for time, pixels in moment.frames(times):
-        yield view.with_boxes(ground.copy() if pixels is None else view.crop(pixels), time)
+        image = ground.copy() if pixels is None else view.crop(pixels)
+        yield view.with_boxes(view.with_zones(image, time), time)
 
 
 def captioned(image: Image.Image, text: str, note: str) -> Image.Image:
@@ -108,6 +110,17 @@ class _View:
             if len(head := _arrowhead(feet[np.isfinite(feet[:, 0])], 4.5 * stroke)):
                 draw.polygon(head.ravel().tolist(), 255)
             image.paste(COLOURS[role], mask=mask.reduce(_OVERSAMPLING))
+        return image
+
+    def with_zones(self, image: Image.Image, time: float) -> Image.Image:
+        """Outlines each marked zone or line, with its name below it, where objects that stand on it hide nothing."""
+        draw = ImageDraw.Draw(image)
+        for name, zone in self._moment.zones_at(time).items():
+            points = self._place(np.tile(zone.points, 2))[:, :2]
+            outline = points if zone.is_line else np.r_[points, points[:2]]
+            draw.line(outline.ravel().tolist(), ZONE_COLOUR, self._stroke, joint="curve")
+            if (points.max(axis=0) >= 0).all() and (points.min(axis=0) <= self._size).all():
+                self._tag(draw, name[:32], ZONE_COLOUR, np.tile(points[points[:, 1].argmax()], 2), above=False)
         return image
 
     def with_boxes(self, image: Image.Image, time: float) -> Image.Image:

@@ -1,15 +1,18 @@
 """A stretch of one video with some objects marked: where their boxes are, and which frames show them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 from jaxtyping import Float, Int, UInt8
 
 from viref_jax.errors import InputError
+from viref_jax.tracks.camera_motion import CameraMotion
 from viref_jax.tracks.trajectories import HEIGHT, SEEN, TICKS_PER_SECOND, WIDTH, Trajectories, X, Y
+from viref_jax.tracks.zones import Zone
 from viref_jax.video.frames import probe, read_frames
 
 if TYPE_CHECKING:
@@ -27,6 +30,8 @@ class Moment(NamedTuple):
     marked: tuple[int, ...]  # track numbers: the main object, the context object, then any others
     start: float  # seconds
     end: float
+    zones: Mapping[str, Zone] = MappingProxyType({})  # the marked ones, in pixels of the video's first frame
+    camera: CameraMotion | None = None  # moves the zones; None if it stands still
 
     @classmethod
     def of(cls, footage: "Footage", result: "Match | Description") -> Self:
@@ -44,6 +49,20 @@ class Moment(NamedTuple):
         return np.flatnonzero(
             (self.trajectories.spans[:, 0] <= self.end) & (self.trajectories.spans[:, 1] >= self.start)
         )
+
+    def zones_at(self, time: float) -> Mapping[str, Zone]:
+        """In pixels of the frame at that time. Zones have no place once the camera has left its first view."""
+        if self.camera is None:
+            return self.zones
+        tick = min(round(time * TICKS_PER_SECOND), len(self.camera.view) - 1)
+        if self.camera.view[tick] or self.camera.travelling[tick]:
+            return {}
+        to_frame, moved = np.linalg.inv(self.camera.to_reference[tick]), {}
+        for name, zone in self.zones.items():
+            points = np.c_[zone.points, np.ones(len(zone.points))] @ to_frame.T
+            if (points[:, 2] > 0).all():  # in front of the camera
+                moved[name] = zone._replace(points=points[:, :2] / points[:, 2:])
+        return moved
 
     def frames(
         self, times: Float[np.ndarray, " time"]

@@ -22,10 +22,10 @@ def file_stem(rank: int, result: Result) -> str:
     return "-".join([f"{rank:02}", *(part.encode()[:60].decode(errors="ignore") for part in parts)])
 
 
-def picture(footage: Footage, result: Result, text: str) -> bytes:
+def picture(moment: Moment, result: Result, text: str) -> bytes:
     """A PNG with `text` as its caption."""
     file = io.BytesIO()
-    captioned(still(Moment.of(footage, result)), text, _summary(result)).save(file, "png")
+    captioned(still(moment), text, _summary(result)).save(file, "png")
     return file.getvalue()
 
 

@@ -1,12 +1,13 @@
 """What is searched, and the part of it that a search is narrowed to."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viref_jax.index.catalogue import Catalogue
-from viref_jax.tracks.zones import Zone
+from viref_jax.tracks.zones import Zone, read_zones, zones_of
 
 if TYPE_CHECKING:
     from viref_jax.models.folder import Model
@@ -30,6 +31,13 @@ class Corpus:
     def only(self, name: str) -> "Corpus":
         zones = {name: self.zones.get(name, {})}
         return Corpus(self.catalogue.only(self.names.index(name)), self.model, zones, self.started)
+
+    def with_zones(self, path: Path | None) -> "Corpus":
+        """The zones of a file or folder take the place of those that its videos had."""
+        if path is None:
+            return self
+        given = read_zones(path, self.catalogue.trajectories.videos)
+        return replace(self, zones={**self.zones, **{video: zones_of(zones) for video, zones in given.items()}})
 
     def time_at(self, video: str, seconds: float) -> str | None:
         if video not in self.started:
