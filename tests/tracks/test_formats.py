@@ -238,7 +238,7 @@ def test_virat_is_told_from_mot_by_content(write, read):
         ("a.xml", CVAT.replace('xtl="340"', 'xtl="x"'), "track 7: xtl is 'x'"),
         ("a_1.txt", "0 0.5 0.5 0.1 0.1 4\n", "give the folder"),
         ("a.txt", "Dear diary\n", "no tracks in a known format"),
-        ("a.mp4", "\0\0\0 ftyp", "give it as --video"),
+        ("a.mp4", "\0\0\0 ftyp", "--size is for a tracker's files"),
     ],
 )
 def test_a_file_that_cannot_be_read_says_why(write, read, name, text, message):
