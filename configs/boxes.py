@@ -1,4 +1,4 @@
-"""VIREF on boxes and classes alone: no pixels, minutes on two cores. The shipped model is made from this config."""
+"""VIREF on tracks and classes alone: no pixels, minutes on two cores. The shipped model is made from this config."""
 
 from ml_collections import ConfigDict
 
@@ -15,7 +15,7 @@ def get_config() -> ConfigDict:
     # The published validation rows repeat the training pairs, so they join them, and whole videos validate.
     config.data.train = ("dataset_split/train_refexp.csv", "dataset_split/val_refexp.csv")
     config.data.validation = "videos"
-    config.data.event_sentences = 0.25
+    config.data.event_sentences = 0.5
 
     config.batch.update(size=32, balance=0.5, reverse_rival=True, described_rivals=3, undescribed_rivals=4)
     config.objective.update(discriminative=2.0, prior=0.5)

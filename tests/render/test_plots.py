@@ -46,11 +46,10 @@ def test_a_word_has_the_weights_that_it_was_predicted_with(moment_of):
     batch = features.read(model.streams, cut(moment.trajectories, np.array([[0, 1]]), model.sampling), model.sampling)
     projected = network.project([jnp.asarray(stream.dense()) for stream in batch.streams])
     state = network.encode(projected, jnp.asarray(batch.lengths)).state
-    state = type(state)(*([layer[0] for layer in part] for part in state))
     before = model.vocabulary.encode(attention.words[:-1], model.wording.plain)[:-1]
     for token, weights in zip(before, attention.weights, strict=True):
-        state = network.advance(state, jnp.array(token))
-        assert weights == pytest.approx(np.asarray(network.attention(state.h[-1])), abs=1e-3)
+        state = network.advance(state, jnp.array([token]))
+        assert weights == pytest.approx(np.asarray(network.attention(state.h[-1])[0]), abs=1e-3)
 
 
 def test_dollar_signs_are_no_formulas():

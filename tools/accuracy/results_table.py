@@ -1,4 +1,4 @@
-"""Prints the results table of docs/model.md: three models on boxes, with and without the discriminative loss.
+"""Prints the table of variants in docs/model.md: the three models, with and without the discriminative loss.
 
 python -m tools.accuracy.results_table --workdir RUNS --config.data.root=DATA
 """

@@ -1,6 +1,6 @@
 """Writes sentences for the events in training tracks, to add to those that people wrote.
 
-People seldom say "approaching", "moving away from", "left" or "right", so a model barely learns them otherwise.
+People seldom say "approaching" or "moving away from", so a model barely tells the two apart otherwise.
 """
 
 from collections import defaultdict
@@ -27,10 +27,12 @@ _RELATIONS = (
 )
 # Said of the main object, while it is near the other.
 _ACTIONS = ("going left", "going right", "turning left", "turning right", "stopping", "starting")
+# These differ from their opposites by a sign alone, which takes more examples to learn. The others have weight 1.
+_WEIGHTS = dict.fromkeys(("approaching", "moving away from", "left of", "right of", "going left", "going right"), 5)
 
 
 def event_sentences(features: Features, videos: Sequence[int], sampling: Sampling, count: int) -> Examples:
-    """At most `count`, spread evenly over the relations. Each is true within the window that training reads."""
+    """At most `count`, shared out among the relations by weight. Each is true within the window that training reads."""
     trajectories = features.trajectories
     by_relation: dict[str, list[list[int]]] = defaultdict(list)
     for video in videos:
@@ -40,8 +42,10 @@ def event_sentences(features: Features, videos: Sequence[int], sampling: Samplin
     random = np.random.default_rng(0)  # not the job's seed: teachers and their student must share a vocabulary
     chosen: list[tuple[str, list[int]]] = []
     # The rarest come first, so that the others fill what they leave.
-    for number, (name, pairs) in enumerate(sorted(by_relation.items(), key=lambda item: len(item[1]))):
-        quota = (count - len(chosen)) // (len(by_relation) - number)
+    weights = {name: _WEIGHTS.get(name, 1) for name in by_relation}
+    for name, pairs in sorted(by_relation.items(), key=lambda item: len(item[1]) / weights[item[0]]):
+        quota = (count - len(chosen)) * weights[name] // sum(weights.values())
+        del weights[name]
         chosen += [(name, pairs[place]) for place in random.permutation(len(pairs))[:quota]]
     tracks = np.array([pair for _, pair in chosen], np.int64).reshape(-1, 2)
     texts = [_sentence(name, trajectories.labels[pair]) for name, pair in chosen]
