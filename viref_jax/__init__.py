@@ -11,9 +11,9 @@ if TYPE_CHECKING:
 def load(
     model: "str | os.PathLike[str] | None" = None, *, appearance: "str | os.PathLike[str] | None" = None
 ) -> "Searcher":
-    """A trained model, ready to search, describe and score. JAX is imported only now.
+    """An object that searches, describes and indexes footage.
 
-    `model` is a model folder; by default it is the shipped model, or for an index the model that made it.
+    `model` is the folder of a model of one's own, whose likelihood then ranks the results.
     `appearance` is the SigLIP model that looks at videos, by Hugging Face name or folder, or "none" to use boxes alone.
     """
     from viref_jax.api import Searcher

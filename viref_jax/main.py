@@ -20,7 +20,7 @@ _COMMANDS = (demo, search, describe, track, index, serve, job, evaluate, import_
 _ABOUT = """Find an object in video by how it relates to another, or describe it that way.
 
   viref demo
-  viref search "a person walking behind a parked car" --tracks tracks.txt --video clip.mp4
+  viref search "a person walking behind a parked car" --video clip.mp4
   viref --config boxes --workdir RUN --config.data.root=DATA     (short for `viref run`)"""
 
 

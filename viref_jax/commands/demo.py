@@ -9,7 +9,7 @@ from viref_jax.commands.shared import Commands, add_command
 from viref_jax.runtime.outputs import save
 
 _DETAILS = """It paints a scene in which all people look alike, and so do all cars, so only motion tells them apart.
-The shipped model finds a pair in it and describes another. Nothing is downloaded."""
+It finds a pair in the scene and describes another. Nothing is downloaded."""
 _SECOND_SENTENCE = "a person passing by a parked car"
 
 

@@ -25,7 +25,7 @@ def summary(results: "Results") -> list[str]:
         lines.append(f"Count: {results.how_many[MATCH]}" + f", and possibly {more} more" * bool(more))
     counts = [_count(matches, MATCH) if matches else "No checked match", *[_count(possible, POSSIBLE)] * bool(possible)]
     shown = sum(match.good for match in results)
-    rest = f". The best {shown} are shown, and --all gives every occurrence" * (shown < matches + possible)
+    rest = f". Showing {shown}; --all gives every occurrence" * (shown < matches + possible)
     return [*lines, f"{'; '.join(counts)}{rest}." if matches + possible else "No match."]
 
 
@@ -62,16 +62,27 @@ def clock(start: float, end: float) -> str:
 
 
 def _row(rank: int, match: "Match") -> list[object]:
-    from viref_jax.search.results import GIVEN
+    from viref_jax.search.results import GIVEN, SEEN
 
     when = clock(match.start_s, match.end_s) + (f" ({match.time.replace('T', ' ')})" if match.time else "")
     if match.good:
-        notes = [str(check) for check in match.checks if check.held and not check.measured.startswith(GIVEN)]
-        notes += [f"unchecked: {', '.join(match.unchecked)}"] * bool(match.unchecked)
+        held = [check for check in match.checks if check.held and not check.measured.startswith(GIVEN)]
+        seen = [check.part for check in held if check.measured.startswith(SEEN)]
+        notes = [str(check) for check in held if check.part not in seen] + [f"seen: {', '.join(seen)}"] * bool(seen)
+        notes += _unchecked(match)
     else:
         failed = [check for check in match.checks if check.held is False]
-        notes = [str(check) for check in failed or match.checks]
+        notes = list(dict.fromkeys(map(str, failed or match.checks)))
     return [rank, match.video, ", ".join(map(str, match.objects)), when, f"{match.confidence:.2f}", "; ".join(notes)]
+
+
+def _unchecked(match: "Match") -> list[str]:
+    """The parts that could not be checked, grouped by the reason."""
+    parts: dict[str, list[str]] = {}
+    for check in match.checks:
+        if check.held is None:
+            parts.setdefault(check.measured, []).append(check.part)
+    return [f"unchecked: {', '.join(dict.fromkeys(some))} ({reason})" for reason, some in parts.items()]
 
 
 def _count(number: int, noun: str) -> str:

@@ -12,6 +12,7 @@ from viref_jax.tracks.scene import TrackId
 
 MATCH, POSSIBLE, NEAR_MISS = VERDICTS = "match", "possible match", "near miss"
 GIVEN = "tracked as"  # opens what was measured of a class or an id that the track file gave
+SEEN = "looks like"  # likewise, of what the pixels show
 
 
 class Check(NamedTuple):
