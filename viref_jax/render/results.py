@@ -8,7 +8,7 @@ from viref_jax.index.footage import Footage
 from viref_jax.render.drawing import captioned, still
 from viref_jax.render.moments import Moment
 from viref_jax.search.description import Description
-from viref_jax.search.results import Match
+from viref_jax.search.results import MATCH, Match
 
 if TYPE_CHECKING:
     from viref_jax.models.folder import Model
@@ -25,6 +25,8 @@ def file_stem(rank: int, result: Result) -> str:
 def picture(moment: Moment, result: Result, text: str) -> bytes:
     """A PNG with `text` as its caption."""
     file = io.BytesIO()
+    if isinstance(result, Match) and result.verdict != MATCH:  # or a shared picture would claim too much
+        text = f"{result.verdict.capitalize()}: {text}"
     captioned(still(moment), text, _summary(result)).save(file, "png")
     return file.getvalue()
 
@@ -45,5 +47,4 @@ def attention_plot(model: "Model", footage: Footage, result: Result, text: str) 
 
 def _summary(result: Result) -> str:
     others = "".join(f", {'and' if place else 'context'} {id_}" for place, id_ in enumerate(result.objects[1:]))
-    verdict = f"{result.verdict.capitalize()}. " if isinstance(result, Match) else ""
-    return f"{verdict}{result.video}: main {result.main}{others}, from {result.start_s:.1f} to {result.end_s:.1f} s"
+    return f"{result.video}: main {result.main}{others}, from {result.start_s:.1f} to {result.end_s:.1f} s"

@@ -14,6 +14,7 @@ from viref_jax.index.text_vectors import text_vectors
 from viref_jax.index.traits.contrasts import LEAST_SIZE
 from viref_jax.index.traits.evidence import All
 from viref_jax.index.traits.reading import trait_of
+from viref_jax.search.results import SEEN
 
 __all__ = ["NO_MATCH", "Judgement", "Looks", "judge", "match", "observe"]
 
@@ -51,7 +52,7 @@ def judge(asked: Sequence[tuple[str, str]], catalogue: Catalogue) -> list[Judgem
             is_untold = np.isnan(probability[track])
             if is_untold and looks.sizes[row] < LEAST_SIZE:
                 return "too small or too hidden to tell"
-            return f"{'the picture does not tell; ' * bool(is_untold)}looks like {looks.names[row]}"
+            return f"{'the picture does not tell; ' * bool(is_untold)}{SEEN} {looks.names[row]}"
 
         return explain
 

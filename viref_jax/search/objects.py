@@ -12,7 +12,7 @@ from viref_jax.language.query import Object, Query
 from viref_jax.relations.events import HOLDS
 from viref_jax.relations.wordings import say_object
 from viref_jax.search.looks import Judgement, judge
-from viref_jax.search.results import GIVEN, Check
+from viref_jax.search.results import GIVEN, SEEN, Check
 from viref_jax.tracks.classes import CLASSES, may_be
 
 _UNKNOWN = CLASSES.index("unknown")
@@ -134,7 +134,7 @@ def _class_part(one: Object, catalogue: Catalogue) -> list[_Part]:
             return f"{GIVEN} {CLASSES[labels[track]]}, but large enough"
         if labels[track] == _UNKNOWN:
             return "the track has no class; give --label, --classes or --video"
-        return f"{'looks like' if is_seen[track] else GIVEN} {CLASSES[labels[track]]}"
+        return f"{SEEN if is_seen[track] else GIVEN} {CLASSES[labels[track]]}"
 
     videos = catalogue.trajectories.video
     if not meaning.says_more and one.noun != "vehicle":

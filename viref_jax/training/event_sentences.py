@@ -36,8 +36,8 @@ def event_sentences(features: Features, videos: Sequence[int], sampling: Samplin
     trajectories = features.trajectories
     by_relation: dict[str, list[list[int]]] = defaultdict(list)
     for video in videos:
-        for name, pairs in _true_pairs(features, video, sampling):
-            by_relation[name] += pairs.tolist()
+        for name, found in _true_pairs(features, video, sampling):
+            by_relation[name] += found.tolist()
 
     random = np.random.default_rng(0)  # not the job's seed: teachers and their student must share a vocabulary
     chosen: list[tuple[str, list[int]]] = []
