@@ -142,8 +142,6 @@ COUNTS = terms("two both 2 couple pair")
 PORTIONS = terms("couple pair piece sheet bunch stack kind sort")
 # Participles that say how an object moves, before its noun or after it: "a parked car", "a car parked".
 STATES = terms("parked stopped stationary moving standing sitting waiting walking running passing turning reversing")
-# Verbs that relate two objects only through a preposition.
-INTRANSITIVES = STATES - {"passing"} | terms("driving going travelling coming parking stopping cycling getting")
 
 # Words that tie looks or a load to an object.
 WEARING = terms("in with without wearing dressed has having and")

@@ -63,8 +63,9 @@ def read_looks(sentence: Sentence, start: int, may_be_bare: bool = False) -> tup
         after = verb + (sentence[verb] in _DENIALS)
         phrase, first = sentence.phrase(after, _TIES)
         is_continued = bool(tie) and not phrase and verb == position  # "in a coat and a hat", "but not a hat"
-        is_bare = not phrase and not is_continued and (after > position or may_be_bare)
-        is_denied = (after > verb) != (phrase == "without") or (is_continued and denied and link != "but")
+        is_nor = denied and link == "nor"  # "neither red nor blue"
+        is_bare = not phrase and not is_continued and (after > position or may_be_bare or is_nor)
+        is_denied = (after > verb) != (phrase == "without") or (is_continued and denied and link != "but") or is_nor
         if sentence[first] in ("no", "neither"):
             first, is_denied = first + 1, True
         elif is_continued and after == verb and link == "and" and "no" in sentence.text(start, end).split():

@@ -165,6 +165,9 @@ class Matcher:
 
     def _is_passive(self, verb: Verb) -> bool:
         before = verb.start - 1 - (self.sentence[verb.start - 1] in ("not", "never", "ever"))
+        is_participle = self.sentence[verb.start].endswith("en") or self.sentence[verb.start - 1] == "not"
+        if is_participle and self.sentence[before] not in grammar.HAVE:  # "a car never overtaken", "a man not followed"
+            return verb.may_be_passive
         return verb.may_be_passive and (self.sentence[before] in grammar.BE or self.sentence.verb(before) == "getting")
 
     def _match(self, pattern: Pattern, position: int, subjects: Sequence[int], partners: Sequence[int]) -> Match | None:
@@ -205,6 +208,8 @@ class Matcher:
         self, pattern: Pattern, slot: str, start: int, subjects: Sequence[int], partners: Sequence[int]
     ) -> list[NounPhrase]:
         sentence, phrases = self.sentence, self.noun_phrases(start)
+        if pattern.verb == "walking" and len(pattern.tail) == 1 and sentence[start - 1] in grammar.PREPOSITIONS:
+            return []  # "walking faster than a dog" is not "walking a dog"
         if not phrases or (
             sentence[start] in grammar.RELATIVES
             and sentence[start - 1] not in grammar.PREPOSITIONS
@@ -215,7 +220,8 @@ class Matcher:
         if phrase.is_negative and sentence[start - 1] == "with" and self.has_gap(phrase.end, may_refer=True):
             return []  # "together with nobody nearby"
         is_bare = phrase.is_unknown and not phrase.determiner
-        if is_bare and len(pattern.tail) == 1 and sentence[start] in sentence.wordings.words:
+        is_adverb = sentence[start] in sentence.wordings.words or sentence[start + 1] == "than"
+        if is_bare and len(pattern.tail) == 1 and is_adverb:
             return []
         if self.is_scenery(phrase) or (slot == "PLACE" and phrase.is_unknown and pattern.has_own_verb):
             fits = slot in ("PLACE", "X") and not pattern.is_passive and (not is_bare or len(pattern.tail) > 1)

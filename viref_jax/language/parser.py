@@ -85,7 +85,7 @@ class _Parser:
         parts: list[Condition | None] = []
         links: list[str] = []
         last: Predicate | None = None
-        link, link_start = "", 0
+        link, link_start, predicate_start = "", 0, 0
         denied: Sequence[int] = ()
         while not parts or sentence[reading.position] not in ("", closing):
             start, states, known = reading.position, None, len(self.mentions.objects)
@@ -104,6 +104,7 @@ class _Parser:
             if last and link == "also" and sentence[reading.position] == "not":  # "turning, but not to the left"
                 match = self.matcher.best(reading.position + 1, last.verb, last.subjects, (), False)
                 verb = last.verb if match and match.pattern.verb else verb
+            earlier_start, predicate_start = predicate_start, reading.position
             condition, last = self._read_predicate(subjects, partners, verb, negation)
             condition = (
                 fold([states, condition], [""], self.wordings)
@@ -122,6 +123,8 @@ class _Parser:
                 if link in ("then", "after", "until") and parts and None in (parts[-1], condition):
                     reading.leave(link_start, start)  # there is nothing to put in order
                 links += ["while" if negation or (denied and link == "or") else link] if parts else []
+                if links[-1:] == ["or"] and None in (parts[-1], condition):
+                    reading.leave(earlier_start, reading.position)  # with one alternative unchecked, both are
                 parts.append(condition)
 
             link_start, link = (

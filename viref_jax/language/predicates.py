@@ -270,7 +270,8 @@ class Predicate(Draft):
         if quantity.measure == "speed":
             self.speed = _narrowed(self.speed, quantity.range)
         elif quantity.measure == "seconds":
-            if reading.sentence[quantity.end] in ("later", "after", "before", "ago", "earlier"):
+            is_gap = reading.sentence[quantity.end] in ("later", "after", "before", "ago", "earlier")
+            if is_gap and reading.sentence[start] != "for":
                 reading.leave(start, quantity.end)
             else:
                 self.seconds, self.duration = _narrowed(self.seconds, quantity.range), (start, quantity.end)

@@ -154,7 +154,7 @@ class _Writer(Phrasing):
         """A unit, after the words that join it to the one before."""
         earlier_subject = self.subject
         link = conditions.link_between("also", _condition_of(before), _condition_of(unit), self.wordings)
-        may_say_and = link == how and not isinstance(before, Join) and not isinstance(unit, Join)
+        may_say_and = link == how != "then" and not isinstance(before, Join) and not isinstance(unit, Join)
         if how == "while" and isinstance(before, list) and isinstance(unit, Not) and (attached := self._attached(unit)):
             return f" {attached}"
         words = self._unit(unit, how)

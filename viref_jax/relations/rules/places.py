@@ -38,7 +38,7 @@ _PLACE = {"needs_motion": False, "at_rest": True}
 @worded(
     "near X",
     "(near|nearby|close by) [[to|of] (X|PLACE)]; close to (X|PLACE); close together [with X];"
-    "(by|at|around|beside|next to) PLACE;"
+    "(by|at|around|beside|next to|in front of) PLACE;"
     "(by|at|around|with) X; STAY (by|at|around) (X|PLACE); in a [close] proximity (to|of) (X|PLACE);"
     "in the vicinity of (X|PLACE); not far from (X|PLACE); STAY close [to X];"
     "measuring (of|from|to|away from) (X|PLACE);"
