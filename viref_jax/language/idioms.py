@@ -85,6 +85,8 @@ RULES = {
     "exceed (NUMBER UNIT)": "go over 1",
     "at speeds (?!of)": "at",
     f"with ({_BOUND}? NUMBER UNIT) between them": "1 apart",
+    f"((?:follow|follows|followed|following) {_NEW_SUBJECT}) (?:(?:who|that) BE)? ({_BOUND}? NUMBER UNIT)"
+    " (?:ahead|in front) (?:of (?:him|her|it|them))?$": "1 2 away",
     "(?:do|can|did) you see|can BE seen$": "",
     f"(?:making|makes|made) a stop (?:of|lasting) (?={_BOUND}? NUMBER UNIT)": "stopping for",
     "(NUMBER) (?:plus|or more) (UNIT)": "at least 1 2",
@@ -129,6 +131,7 @@ RULES = {
     "something (turning (?:left|right)) (?:do|does|did) (DET? LOOK* NOUN NUMBER?) (?:make|take)$": "2 1",
     "many (?:stops|halts) (?:do|does|did) (DET? LOOK* NOUN NUMBER?) make": "many times does 1 stop",
     "many turns (?:do|does|did) (DET? LOOK* NOUN NUMBER?) make": "many times does 1 turn",
+    "^(BE there)? any (GO|STAY)$": "anything 2",
     "loiterer|loiterers": "loitering person",
     # Places
     f"(?:BE {_AT_PLACE}|{_AT_PLACE} (?:has|had)? BE+) (crossed|entered|exited|visited)$": "something 3 1 2",
@@ -165,6 +168,7 @@ RULES = {
     "(never|nobody|no NOUN) ever? (?:comes|came|gets|got) (near|close)": "1 is ever 2",
     f"^({_NEW_SUBJECT}) (,? and? then|,? and later) ({_NEW_SUBJECT})$": "1 in view 2 3 in view",
     "at first": "",
+    "at any (?:time|point|moment) (?:in time)?": "ever",
     "^(who|what|which LOOK* NOUN) BE the (first|last) one? to (ANY+)": "1 3 2",
     "without (?:first|having|previously|ever)+": "without",
     "(without VERB ANY*) (?:first|beforehand|before|earlier)$": "1",
@@ -209,4 +213,6 @@ RULES = {
     f"^({_FRONTED} VERB) ({_NEW_SUBJECT} FINITE)": "1 , 2",
     f"^(PREP (?:PREP|DET|LOOK|front|to|parked)* (?:NOUN|PLACE)) ,? there? (FINITE) ({_NEW_SUBJECT})$": "3 2 1",
     f"^(PREP (?:PREP|DET|LOOK|front|to|parked)* (?:NOUN|PLACE)) ({_NEW_SUBJECT}|there|who|how)": "1 , 2",
+    f"{_NO_OBJECT_YET} whenever ((?:(?!,)ANY)+)$": "1 every time 2",
+    "^while ((?:(?!,)ANY)+)$": "1",
 }

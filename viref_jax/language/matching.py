@@ -165,7 +165,7 @@ class Matcher:
 
     def _is_passive(self, verb: Verb) -> bool:
         before = verb.start - 1 - (self.sentence[verb.start - 1] in ("not", "never", "ever"))
-        is_participle = self.sentence[verb.start].endswith("en") or self.sentence[verb.start - 1] == "not"
+        is_participle = self.sentence[verb.start] == "overtaken" or self.sentence[verb.start - 1] == "not"
         if is_participle and self.sentence[before] not in grammar.HAVE:  # "a car never overtaken", "a man not followed"
             return verb.may_be_passive
         return verb.may_be_passive and (self.sentence[before] in grammar.BE or self.sentence.verb(before) == "getting")

@@ -164,8 +164,7 @@ class _Parser:
         subjects: list[int] = []
         states = []
         for phrase in phrases:
-            if phrase.determiner in grammar.ASKING and not self.reading.is_question:
-                self.reading.is_question, self.mentions.main = True, len(self.mentions.objects)
+            self.reading.ask_for(phrase)
             numbers = self.mentions.introduce(phrase, subjects, prefer if self.sentence[phrase.start] != "they" else ())
             states.append(self._states(phrase, numbers, [n for n in prefer if n not in numbers]))
             subjects += numbers

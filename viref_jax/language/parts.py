@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
+from viref_jax.language import grammar
 from viref_jax.language.conditions import DISTANCE, How, join, negate
 from viref_jax.language.mentions import IMPLIED, Mentions, kinds
+from viref_jax.language.noun_phrases import NounPhrase
 from viref_jax.language.patterns import Pattern
 from viref_jax.language.query import Clause, Condition, Object, Range
 from viref_jax.language.sentence import Sentence, Span
@@ -28,6 +30,11 @@ class Reading:
         """Names these words as unchecked, and returns their end."""
         self.mentions.unchecked.append((start, end))
         return end
+
+    def ask_for(self, phrase: NounPhrase) -> None:
+        """Makes the object of the first "who" or "which car" the main one. Call it before the phrase is introduced."""
+        if phrase.determiner in grammar.ASKING and not self.is_question:
+            self.is_question, self.mentions.main = True, len(self.mentions.objects)
 
 
 @dataclass

@@ -268,13 +268,13 @@ class Predicate(Draft):
         reading, start = self.reading, self.reading.position
         reading.position = quantity.end
         if quantity.measure == "speed":
-            self.speed = _narrowed(self.speed, quantity.range)
+            self.speed = quantity.narrowed(self.speed)
         elif quantity.measure == "seconds":
             is_gap = reading.sentence[quantity.end] in ("later", "after", "before", "ago", "earlier")
             if is_gap and reading.sentence[start] != "for":
                 reading.leave(start, quantity.end)
             else:
-                self.seconds, self.duration = _narrowed(self.seconds, quantity.range), (start, quantity.end)
+                self.seconds, self.duration = quantity.narrowed(self.seconds), (start, quantity.end)
         elif self._lacks_distance() and reading.sentence.phrase(quantity.end, ("away", "away from"))[0] == "away":
             self.parts[-1].metres, reading.position = quantity.range, quantity.end + 1
         elif (match := self.matcher.best(quantity.end, MEASURING, self.subjects, self.fillers(), False)) and (
@@ -327,6 +327,8 @@ class Predicate(Draft):
             if phrase.pronoun == "each other":
                 part.is_mutual = True
                 continue
+            if phrase.end == len(self.reading.sentence) and not (self.negation or self.reading.mentions.superlative):
+                self.reading.ask_for(phrase)  # "followed by whom?"
             numbers = self.reading.mentions.introduce(phrase, self.subjects, self.partners)
             part.others += numbers
             part.is_denied ^= phrase.is_negative
@@ -396,7 +398,3 @@ class Predicate(Draft):
         else:
             self.reading.leave(start, end)
         self.reading.position = end
-
-
-def _narrowed(old: Range | None, new: Range) -> Range:
-    return Range(max(old.low, new.low), min(old.high, new.high)) if old else new

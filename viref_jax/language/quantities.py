@@ -69,6 +69,10 @@ class Quantity(NamedTuple):
     range: Range
     end: int
 
+    def narrowed(self, earlier: Range | None) -> Range:
+        """As in "over 20 km/h but under 40 km/h"."""
+        return Range(max(earlier.low, self.range.low), min(earlier.high, self.range.high)) if earlier else self.range
+
 
 def read_number(sentence: Sentence, start: int) -> tuple[float, int] | None:
     if re.fullmatch(r"[0-9,]{1,12}(\.[0-9]+)?|\.[0-9]+", sentence[start]) and sentence[start] != ",":

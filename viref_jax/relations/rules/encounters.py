@@ -133,7 +133,7 @@ def _goes_by_unseen(pair: Pair) -> Margin:
     "passing X",
     "(passing|bypassing) [by] [X|PLACE]; passing in front of X;"
     "passing (beside|near|near to|next to|close to|close by|alongside) (X|PLACE); passing (through|across) X;"
-    "GO [right|straight] (past|by) (X|PLACE); GO (past|by) [X]; past (X|PLACE)",
+    "GO [right|straight] (past|by) (X|PLACE); GO (past|by) [X]; GO past through X; past (X|PLACE)",
     passive="being passed by X",
 )
 def passing(pair: Pair) -> Evidence:

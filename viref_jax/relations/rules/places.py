@@ -48,7 +48,7 @@ _PLACE = {"needs_motion": False, "at_rest": True}
     "(hugging|kissing|greeting|fighting) [[with] X]; shaking hands [with X]; having a (conversation|chat) [with X];"
     "(crashing|bumping|colliding|smashing) [(into|with) X];"
     "(crushing|ramming|hitting|touching|striking|attacking|punching|kicking|loading|unloading) X;"
-    "leaning (on|against|into) X; breaking into X",
+    "leaning (on|against|into) X; breaking into X; (under|underneath|beneath) X; STAY against X",
     denied_by="without X; [left] (unattended|unguarded) [by PERSON]",
 )
 def near(pair: Pair) -> Evidence:
