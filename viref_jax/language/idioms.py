@@ -169,6 +169,8 @@ RULES = {
     f"^({_NEW_SUBJECT}) (,? and? then|,? and later) ({_NEW_SUBJECT})$": "1 in view 2 3 in view",
     "at first": "",
     "at any (?:time|point|moment) (?:in time)?": "ever",
+    "((?:VERB|(?!with)PREP)+) nobody ever$": "never 1 anybody",
+    "((?:VERB|(?!with)PREP)+) no (LOOK* NOUN) ever$": "never 1 any 2",
     "^(who|what|which LOOK* NOUN) BE the (first|last) one? to (ANY+)": "1 3 2",
     "without (?:first|having|previously|ever)+": "without",
     "(without VERB ANY*) (?:first|beforehand|before|earlier)$": "1",
