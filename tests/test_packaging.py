@@ -54,7 +54,8 @@ def test_the_declared_packages_are_the_imported_ones():
                 modules |= {name.partition(".")[0] for name in imported}
     providers = packages_distributions()
     third_party = modules - sys.stdlib_module_names - {"viref_jax", "torch"}  # PyTorch is an extra
-    assert {canonicalize_name(providers[module][0]) for module in third_party} == names(PROJECT["dependencies"])
+    imported = {canonicalize_name(providers[module][0]) for module in third_party}
+    assert imported | {"python-multipart"} == names(PROJECT["dependencies"])  # Starlette imports that one for uploads
 
 
 @pytest.mark.parametrize(
