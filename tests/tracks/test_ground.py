@@ -6,7 +6,7 @@ import pytest
 from tests.drawn import drawn
 from tests.drawn import line as drawn_line
 from viref_jax.sample.filming import Faults, Viewpoint, film
-from viref_jax.sample.staging import line
+from viref_jax.sample.staging import line, stage
 from viref_jax.tracks import trajectories as picture
 from viref_jax.tracks.camera_motion import CameraMotion
 from viref_jax.tracks.chains import join_broken_tracks
@@ -98,3 +98,14 @@ def test_only_a_track_that_plainly_continues_another_is_joined_to_it():
     assert join_broken_tracks(drawn(first, drawn_line(2, 4.2, 9, (240, 300), (-35, 0)))) is None
     twins = [drawn_line(id_, 5, 9, (275, 298 + id_), (35, 0)) for id_ in (2, 3)]
     assert join_broken_tracks(drawn(first, *twins)) is None
+
+
+def test_a_long_video_is_located_in_parts_as_it_is_whole(monkeypatch):
+    trajectories = Trajectories.of(stage("following", 0).scene)
+    whole = Ground.of(trajectories)
+    monkeypatch.setattr("viref_jax.tracks.ground._PART_TICKS", 100)
+    parts = Ground.of(trajectories)
+    assert len(list(parts.stretches.in_parts(100))) > 2
+    np.testing.assert_allclose(parts.rows, whole.rows, atol=1e-3)
+    np.testing.assert_allclose(parts.footprints, whole.footprints, rtol=1e-5)
+    np.testing.assert_array_equal(parts.has_speed, whole.has_speed)

@@ -24,6 +24,7 @@ UNKNOWN_SPEED = 100.0  # the SPEED_ERROR where motion cannot be told
 _SHAPES = np.array([SHAPES.get(label, SHAPES["object"]) for label in CLASSES], np.float32)
 _PERSON, _CAR = CLASSES.index("person"), CLASSES.index("car")
 _FITTED_TRACKS, _FITTED_BOXES = 40, 6
+_PART_TICKS = 300_000  # located at a time, which bounds the memory for a long video
 _SHORTEST_TICKS = 5  # of a stretch that shows a speed
 _DRIFT_SECONDS = 4.0
 _WANTED_SPEED_ERROR = 0.08  # metres a second; smoothing widens until it gets there
@@ -91,17 +92,18 @@ class Ground:
             _samples(trajectories, boxes, cut | squat | collapsed, is_person & ~travelling, shapes, stretches),
             float(frame.min() / frame.max()),
         )
-        short = collapsed | is_person & ~cut & _too_short(camera, boxes, shapes[track].T, stretches)
-        boxes = restore_heights(boxes, short, stretches)
-        found, sizes = _locate(camera, boxes, cut, shapes, stretches)
-
-        found[SPEED_ERROR, travelling | swept | (stretches.last - stretches.first + 1 < _SHORTEST_TICKS)] = (
-            UNKNOWN_SPEED
-        )
-        found[ERROR] += 0.4 * short + swept
-        rows[places] = found.T
-        shows_speed = found[SPEED_ERROR] < np.maximum(0.6, np.hypot(found[VX], found[VY]) / 4)
-        has_speed = _track_means(shows_speed * 1.0, track, found[SPEED_ERROR] < UNKNOWN_SPEED, len(has_speed)) > 0.5
+        sizes = np.ones(len(has_speed), np.float32)
+        for part, own in stretches.in_parts(_PART_TICKS):
+            short = is_person[own] & ~cut[own] & _too_short(camera, boxes[:, own], shapes[track[own]].T, part)
+            short |= collapsed[own]
+            found, found_sizes = _locate(camera, restore_heights(boxes[:, own], short, part), cut[own], shapes, part)
+            is_brief = part.last - part.first + 1 < _SHORTEST_TICKS
+            found[SPEED_ERROR, travelling[own] | swept[own] | is_brief] = UNKNOWN_SPEED
+            found[ERROR] += 0.4 * short + swept[own]
+            rows[places[own]], sizes[part.track] = found.T, found_sizes[part.track]
+            shows_speed = found[SPEED_ERROR] < np.maximum(0.6, np.hypot(found[VX], found[VY]) / 4)
+            is_known = found[SPEED_ERROR] < UNKNOWN_SPEED
+            has_speed |= _track_means(shows_speed * 1.0, track[own], is_known, len(has_speed)) > 0.5
         return cls(trajectories, rows, has_speed, shapes[:, :2] * sizes[:, None], kinds, stretches, camera, motion)
 
     def at(

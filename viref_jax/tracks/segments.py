@@ -1,5 +1,6 @@
 """Many time series laid end to end in one array, with shifts and windows that stay within each."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
@@ -8,6 +9,7 @@ from jaxtyping import Bool, Float, Int, Shaped
 from viref_jax.tracks.trajectories import SEEN, TICKS_PER_SECOND, Trajectories, ticks
 
 _BRIDGED_TICKS = 2 * TICKS_PER_SECOND  # a gap up to this long counts as staying in view
+_MOST_CACHED_TICKS = 500_000  # longer series are shifted anew each time, to save memory
 
 
 class Segments:
@@ -16,10 +18,20 @@ class Segments:
     def __init__(self, lengths: Int[np.ndarray, " segment"]) -> None:
         self.lengths = lengths
         self.starts = np.cumsum(lengths) - lengths
-        self.index = np.arange(lengths.sum())
-        self.first = self.spread(self.starts)  # for each tick, the index of its segment's first
-        self.last = self.spread(self.starts + lengths - 1)
         self._shifted: dict[int, Int[np.ndarray, " tick"]] = {}
+
+    @cached_property
+    def index(self) -> Int[np.ndarray, " tick"]:
+        return np.arange(self.lengths.sum())
+
+    @cached_property
+    def first(self) -> Int[np.ndarray, " tick"]:
+        """For each tick, the index of its segment's first."""
+        return self.spread(self.starts)
+
+    @cached_property
+    def last(self) -> Int[np.ndarray, " tick"]:
+        return self.spread(self.starts + self.lengths - 1)
 
     @cached_property
     def step(self) -> Int[np.ndarray, " tick"]:
@@ -35,6 +47,8 @@ class Segments:
     def later(self, seconds: float) -> Int[np.ndarray, " tick"]:
         """The index of the tick so much later (earlier if negative), or of the segment's end."""
         steps = round(seconds * TICKS_PER_SECOND)
+        if len(self.index) > _MOST_CACHED_TICKS:
+            return self.clamp(self.index + steps)
         if steps not in self._shifted:
             self._shifted[steps] = self.clamp(self.index + steps)
         return self._shifted[steps]
@@ -92,6 +106,12 @@ class Stretches(Segments):
         """Each tick's position in `trajectories.rows`."""
         skipped = self.first_tick - ticks(trajectories.spans[self.track, 0])
         return self.spread(trajectories.offsets[self.track] + skipped) + self.step
+
+    def in_parts(self, most: int) -> Iterator[tuple["Stretches", slice]]:
+        """Whole tracks of about `most` ticks in all, each part with the place of its ticks among these."""
+        part = self.starts[np.searchsorted(self.track, self.track)] // most
+        for chosen in np.split(np.arange(len(part)), np.flatnonzero(np.diff(part)) + 1):
+            yield self.take(chosen), slice(self.starts[chosen[0]], self.starts[chosen[-1]] + self.lengths[chosen[-1]])
 
     def take(self, chosen: Shaped[np.ndarray, " n"]) -> "Stretches":
         return Stretches(self.track[chosen], self.first_tick[chosen], self.lengths[chosen])
