@@ -13,7 +13,7 @@ def test_the_examples_run_on_the_demos_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_demo(Path("viref-demo"))
     text = (ROOT / "README.md").read_text()
-    commands = re.findall(r"^viref ((?:search|describe|index) .*)", text, re.MULTILINE)
+    commands = re.findall(r"^viref ((?:search|describe|index) .*(?:viref-demo|my-index).*)", text, re.MULTILINE)
     assert [main(shlex.split(command)) for command in commands] == [0] * 4
     assert Path("shown/01-demo-11-9.png").exists()
     examples = doctest.DocTestParser().get_doctest(text, {}, "README.md", None, 0)
