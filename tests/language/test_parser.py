@@ -75,6 +75,7 @@ def test_readings_are_said_in_sentences_that_read_the_same():
         "a car turning left without stopping",
         "a time when nobody is running",
         "how many buses are going at least 30 mph",
+        "how many cars that are not red are turning left",
     ],
 )
 def test_plain_english_is_said_as_it_was_written(sentence):

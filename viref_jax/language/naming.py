@@ -17,7 +17,7 @@ def object_of(one: Object, states: Sequence[str] = (), article: str = "a", count
     """`article` is "a", or the words to put in its place."""
     if one.is_place:
         return f"zone {one.noun}" if needs_mark(one.noun) else f"the {one.noun}"
-    is_many = count > 1 or one.group or article == "how many"
+    is_many = count > 1 or bool(one.group) or article == "how many"
     before = [*states, *(look for look in one.looks if not look.startswith(_TIES))]
     text = " ".join([*before, lexicon.plural(one.noun) if is_many else one.noun])
     if one.group:
@@ -27,7 +27,7 @@ def object_of(one: Object, states: Sequence[str] = (), article: str = "a", count
         article = article if article not in ("a", "another") else "the" if before else ""
     text = with_article(text) if article == "a" else f"{article} {text}".strip()
     after = [look for look in one.looks if look.startswith(_TIES)]
-    after += map(_denied, one.not_looks)
+    after += [_denied(look, is_many) for look in one.not_looks]
     if one.exceptions:
         after.append(f"other than {' or '.join(map(object_of, one.exceptions))}")
     is_counted = article == "how many"
@@ -40,10 +40,10 @@ def relative_pronoun(one: Object) -> str:
     return "that are" if one.group else "who is" if is_person(one) else "that is"
 
 
-def _denied(look: str) -> str:
+def _denied(look: str, is_many: bool) -> str:
     if look.startswith("with "):
         return f"without {look.removeprefix('with ')}"
-    return f"not {look}" if look.startswith(_TIES) else f"that is not {look}"
+    return f"not {look}" if look.startswith(_TIES) else f"that {'are' if is_many else 'is'} not {look}"
 
 
 def _members(size: Range) -> str:

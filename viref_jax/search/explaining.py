@@ -116,7 +116,7 @@ class Explainer:
         occurrences, objects = self._scored.occurrences, self._plan.tracked(part)[:2]
         tracks, (start, end) = occurrences.tracks[row, objects], occurrences.spans[row]
         events = self._own_events
-        same = (events.tracks[:, :2] == np.append(tracks, -1)[None, :2]).all(axis=1)
+        same = (events.tracks[:, :2] == np.array([*tracks, -1])[:2]).all(axis=1)
         events = events.take(same & (events.start <= end) & (events.end >= start))
         names = [list(RELATIONS)[number] for number in events.relation]
         if part.relation not in RELATIONS or len(objects) != len(part.objects) or not names:

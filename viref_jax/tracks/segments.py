@@ -82,7 +82,7 @@ class Segments:
     ) -> Float[np.ndarray, " tick"]:
         """Each run's value at its ticks, and 0 outside the runs."""
         run = np.searchsorted(last, self.index)
-        return (np.append(values, 0)[run] * (np.append(first, 0)[run] <= self.index)).astype(np.float32)
+        return (np.pad(values, (0, 1))[run] * (np.append(first, 0)[run] <= self.index)).astype(np.float32)
 
 
 class Stretches(Segments):

@@ -39,7 +39,7 @@ class Plan:
         limits = best_sizes(longest, 1 if packed else min(sizes, _WIDTHS))
         self._width_of = np.searchsorted(limits, longest)
         self._widths = [tokens[:, longest <= limit].max(axis=1) for limit in limits]
-        self._words = np.append(tokens[0] - 1, 0)  # words to predict; 0 for the padding example -1
+        self._words = np.pad(tokens[0] - 1, (0, 1))  # words to predict; 0 for the padding example -1
         self._mean_words = np.bincount(self._span_of, draws * self._words[:-1]) / np.bincount(self._span_of, draws)
 
     def examples(self, step: int) -> Int[np.ndarray, " example"]:
