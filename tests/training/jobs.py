@@ -27,6 +27,7 @@ from viref_jax.runtime import devices
 from viref_jax.tracks.source import Recording
 from viref_jax.training.batches import Batches
 from viref_jax.training.progress import Progress
+from viref_jax.training.saving import Saver
 from viref_jax.training.signals import Signals
 
 TINY = Path(__file__).with_name("tiny.py")
@@ -142,6 +143,13 @@ def signal_at(step, number):
                 time.sleep(0.001)
 
     Progress.count, Signals.hold = count_then_signal, lambda signals: (holding.add(signals), hold(signals))
+
+
+def kill_between_saves(step):
+    """Dies at this step, with every earlier save complete."""
+    save = Saver.save
+    Saver.save = lambda saver, *rest: (save(saver, *rest), saver.wait())
+    signal_at(step, signal.SIGKILL)
 
 
 def impatient(mishap=None):

@@ -4,7 +4,16 @@ from functools import partial
 
 import pytest
 
-from tests.training.jobs import checkpoints, kill_at_change, limit_files, outcome, poison_from, signal_at, signal_in
+from tests.training.jobs import (
+    checkpoints,
+    kill_at_change,
+    kill_between_saves,
+    limit_files,
+    outcome,
+    poison_from,
+    signal_at,
+    signal_in,
+)
 from viref_jax.models.folder import load_model
 
 
@@ -17,7 +26,7 @@ def test_killed_jobs_end_bit_for_bit_like_an_unbroken_one(viref, unbroken, tmp_p
     kill(kill_at_change, tmp_path / "features", chance.randint(5, 20))
     kill(kill_at_change, tmp_path / "checkpoints" / "20", chance.randint(3, 5))
     assert checkpoints(tmp_path) == [10] and list(tmp_path.glob("checkpoints/20.*"))
-    kill(signal_at, chance.randint(21, 29), signal.SIGKILL)
+    kill(kill_between_saves, chance.randint(21, 29))
     kill(kill_at_change, tmp_path / "weights-", chance.randint(2, 4))
     assert "Training from step 30" in viref.run(viref.words(tmp_path))
     assert outcome(tmp_path) == outcome(unbroken)

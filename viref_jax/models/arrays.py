@@ -1,7 +1,10 @@
 """Named arrays in an Orbax folder. Orbax is imported late, as most commands never need it."""
 
+import errno
 import hashlib
 import logging
+import os
+import shutil
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -42,12 +45,24 @@ def digest_of(arrays: Arrays, prefix: bytes = b"") -> str:
 @contextmanager
 def reporting_full_disk(folder: epath.Path, arrays: Arrays) -> Iterator[None]:
     """Checks for space first, because a write that fails inside Orbax prints tracebacks from its threads."""
-    with tempfile.TemporaryFile(dir=folder) as trial:
-        trial.writelines(array.tobytes() for array in arrays.values())
+    _require_space(folder, sum(array.nbytes for array in arrays.values()))
     try:
         yield
     except ValueError as error:  # what TensorStore raises for any failure
         raise OSError(str(error).partition(" [")[0]) from error
+
+
+def _require_space(folder: epath.Path, size: int) -> None:
+    """Reserves `size` bytes for a moment, which also meets quotas. Where it cannot, as on macOS, asks what is free."""
+    if hasattr(os, "posix_fallocate"):
+        with tempfile.TemporaryFile(dir=folder) as trial:
+            try:
+                return os.posix_fallocate(trial.fileno(), 0, size)
+            except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                    raise
+    if shutil.disk_usage(folder).free < size:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
 
 def this_process_only() -> Any:

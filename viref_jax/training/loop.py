@@ -15,20 +15,19 @@ import numpy as np
 from ml_collections import ConfigDict
 from tqdm import tqdm
 
-from viref_jax.errors import InputError
-from viref_jax.models.folder import Model, holds_model, save_model
-from viref_jax.runtime import devices, sharding
+from viref_jax.runtime import accelerator, devices, sharding
 from viref_jax.runtime.prefetch import prefetch
 from viref_jax.training.batches import Batch, Batches
 from viref_jax.training.checkpoints import Checkpoint, Checkpoints
-from viref_jax.training.logs import Logs
 from viref_jax.training.progress import Progress
+from viref_jax.training.saving import Saver, not_finite
 from viref_jax.training.setup import Setup
 from viref_jax.training.signals import Signals
-from viref_jax.training.workdir import RESULTS, TENSORBOARD, Workdir
+from viref_jax.training.workdir import TENSORBOARD, Workdir
 
 log = logging.getLogger(__name__)
 
+_AHEAD = 4  # batches that stay queued on an accelerator while earlier losses are read
 _POLL_EVERY = 8  # batches between polls of the other processes for signals; each poll blocks the devices
 _PROFILED = range(10, 20)  # steps after a start, by when most shapes are compiled
 
@@ -42,24 +41,21 @@ class Training:
         self._settings, self._setup, self._workdir, self._signals = config.train, setup, workdir, signals
         self._step = jax.jit(setup.trainer.step, donate_argnums=0, out_shardings=sharding.everywhere())
         self._measure = jax.jit(setup.trainer.measure, out_shardings=sharding.everywhere())
-        self._checkpoints = checkpoints
         untrained = setup.model.network
         state, best = jax.tree.map(np.array, (setup.trainer.start(untrained), untrained))
-        state, self._best, self._progress = self._checkpoints.restore(Checkpoint(state, best, Progress()))
+        state, best, self._progress = checkpoints.restore(Checkpoint(state, best, Progress()))
         self._state = sharding.replicate(state)
         self._in_flight: deque[dict[str, jax.Array]] = deque()  # the losses of steps that may still be running
-        self._logs = Logs(workdir.path, self._progress.rows) if devices.leads() else None
+        model = dataclasses.replace(setup.model, network=best)
+        self._saver = Saver(workdir, checkpoints, setup.trainer, model, self._progress) if devices.leads() else None
 
     def run(self) -> None:
         settings, progress = self._settings, self._progress
         kind = jax.devices()[0].device_kind
         log.info("Training from step %d on %d x %s.", progress.step, jax.device_count(), kind)
-        # A kill may have come between a checkpoint and its model, or a later checkpoint may have been lost.
-        if progress.model and devices.leads() and not holds_model(self._workdir.path, self._model().identity):
-            self._publish()
         with ExitStack() as stack:
-            if self._logs:
-                stack.callback(self._logs.close)
+            if self._saver:
+                stack.callback(self._saver.close)
             batches = stack.enter_context(closing(_feed(self._setup.batches, range(progress.step, settings.steps))))
             steps = stack.enter_context(closing(self._with_progress(batches)))
             while not progress.finished(settings.steps, settings.patience):
@@ -69,8 +65,9 @@ class Training:
                 else:
                     self._dispatch(next(steps))
                     self._stop_if_signalled(step)
-        devices.barrier("trained")
-        self._stop_if_signalled(0)
+            self._wait_for_save()
+            devices.barrier("trained")
+            self._stop_if_signalled(0)
         self._signals.release()
         ending = "Stopped early" if progress.step < settings.steps else "Finished"
         log.info("%s at step %d. The model is that of step %d.", ending, progress.step, progress.best_step)
@@ -91,31 +88,29 @@ class Training:
         self._state, losses = self._step(self._state, batch)
         self._signals.hold()
         self._in_flight.append(losses)
-        self._collect_losses(leaving=1)  # the devices work on one step while we read the one before
+        # A CPU gains nothing from a longer queue, and a signal would have to wait for it.
+        ahead = _AHEAD if accelerator.present() else 1
+        if len(self._in_flight) >= 2 * ahead:
+            self._collect_losses(leaving=ahead)
+        if self._saver:
+            self._saver.poll()
 
     def _collect_losses(self, leaving: int = 0) -> None:
         progress = self._progress
-        while len(self._in_flight) > leaving:
-            losses = {name: float(loss) for name, loss in jax.device_get(self._in_flight.popleft()).items()}
-            progress.count(losses)
+        for losses in jax.device_get([self._in_flight.popleft() for _ in range(len(self._in_flight) - leaving)]):
+            progress.count({name: float(loss) for name, loss in losses.items()})
             self._require(math.isfinite(losses["loss"]), "loss")
             if progress.step % self._settings.log_every == 0:
                 progress.close_row()
-                if self._logs and self._logs.stale():
-                    with self._workdir.writing():
-                        self._logs.write(progress.rows)
+                if self._saver:
+                    self._saver.log(progress)
 
     def _check(self) -> None:
         self._collect_losses()
         progress, losses = self._progress, self._validate()
         self._require(all(map(math.isfinite, losses.values())), "validation loss")
-        improved = progress.record_validation(losses, self._settings.monitor)
-        if improved:
-            self._best = jax.tree.map(np.array, self._setup.trainer.network(self._state))
-            progress.model = self._model().identity
+        progress.record_validation(losses, self._settings.monitor)
         self._save()
-        if improved and devices.leads():
-            self._publish()
         validation = "".join(f", validation {name} {loss:.4f}" for name, loss in losses.items())
         with tqdm.external_write_mode():
             log.info("Step %d: loss %.4f%s", progress.step, progress.rows[-1]["train/loss"], validation)
@@ -123,48 +118,42 @@ class Training:
     def _validate(self) -> dict[str, float]:
         if not (batches := self._setup.validation):
             return {}
-        parts = []
+        # These batches do not depend on each other, so CPUs could start their collectives in different orders.
+        parts, ahead = [], _AHEAD if accelerator.present() else 0
         with closing(_feed(batches, range(batches.per_epoch))) as feed:
             for number, batch in enumerate(feed):
-                parts.append(jax.device_get(self._measure(self._state, batch)))
-                self._stop_if_signalled(number)
-        return {name: float(term.value) for name, term in jax.tree.map(lambda *each: np.sum(each), *parts).items()}
+                parts.append(self._measure(self._state, batch))
+                if number >= ahead:
+                    jax.block_until_ready(parts[number - ahead])
+                self._stop_if_signalled(number, parts[-1])
+        totals = jax.tree.map(lambda *each: np.sum(each), *jax.device_get(parts))
+        return {name: float(term.value) for name, term in totals.items()}
 
-    def _stop_if_signalled(self, number: int) -> None:
-        """Saves and ends every process if any has had a signal."""
+    def _stop_if_signalled(self, number: int, running: object = None) -> None:
+        """Saves and ends every process if any has had a signal. `running` holds arrays still being computed."""
         if jax.process_count() > 1:
             if number % _POLL_EVERY:
                 return
-            jax.block_until_ready(self._state)  # collectives must run in the same order in every process
+            jax.block_until_ready((self._state, running))  # collectives must run in the same order in every process
         if received := max(devices.gather(self._signals.received)):
             self._collect_losses()
             self._save()
+            self._wait_for_save()
             devices.barrier("saved")
             log.warning("Saved step %d and stopped. Run the same command again to resume.", self._progress.step)
             raise SystemExit(128 + received)
 
     def _save(self) -> None:
-        state = jax.device_get(self._state)
-        self._require(all(np.isfinite(array).all() for array in jax.tree.leaves(state)), "last update")
-        if self._logs:
-            with self._workdir.writing():
-                self._logs.write(self._progress.rows)
-                self._checkpoints.save(Checkpoint(state, self._best, self._progress))
+        if self._saver:
+            self._saver.save(self._state, self._progress)
 
-    def _publish(self) -> None:
-        with self._workdir.writing():
-            (self._workdir.path / RESULTS).unlink(missing_ok=True)
-            save_model(self._model(), self._workdir.path)
-
-    def _model(self) -> Model:
-        return dataclasses.replace(self._setup.model, network=self._best)
+    def _wait_for_save(self) -> None:
+        if self._saver:
+            self._saver.wait()
 
     def _require(self, finite: bool, what: str) -> None:
         if not finite:
-            raise InputError(
-                f"at step {self._progress.step} the {what} is not finite; what {self._workdir.path} holds is from "
-                "before. Train in a new workdir with a lower optimiser.learning_rate, or with optimiser.clip=1"
-            )
+            raise not_finite(what, self._progress, self._workdir)
 
 
 def _feed(batches: Batches, steps: range) -> Generator[Batch, None, None]:

@@ -13,7 +13,7 @@ class Progress:
     best: float | None = None  # validation loss
     best_step: int = 0
     stale: int = 0  # validations since the best
-    model: str = ""  # the identity of the best model
+    model: str = ""  # the identity of the best model, which `Saver` fills in
     rows: list[Row] = field(default_factory=list)  # the log
     sums: Row = field(default_factory=dict)  # of the training losses since the last row
 
@@ -35,14 +35,13 @@ class Progress:
             self.rows.append({"step": self.step, **{f"train/{name}": sum_ / steps for name, sum_ in self.sums.items()}})
             self.sums = {}
 
-    def record_validation(self, losses: Mapping[str, float], monitor: str) -> bool:
-        """Returns whether this step's model is the best so far. Without validation, the latest always is."""
+    def record_validation(self, losses: Mapping[str, float], monitor: str) -> None:
+        """Without validation, the latest model always counts as the best."""
         self.close_row()
         self.rows[-1] |= {f"validation/{name}": loss for name, loss in losses.items()}
         self.checked = self.step
         loss = losses[monitor] if losses else None
         if loss is not None and self.best is not None and loss >= self.best:
             self.stale += 1
-            return False
-        self.best, self.best_step, self.stale = loss, self.step, 0
-        return True
+        else:
+            self.best, self.best_step, self.stale = loss, self.step, 0
