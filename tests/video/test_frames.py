@@ -39,6 +39,20 @@ def test_a_late_frame_is_reached_without_decoding_the_early_ones(film, tmp_path,
     assert 1 <= len(decoded) <= 12
 
 
+@pytest.mark.parametrize("name", ["a.mp4", "a.ts"])
+def test_frames_that_nothing_needs_are_skipped_and_no_pixel_changes(film, tmp_path, monkeypatch, name):
+    noise = np.random.default_rng(0).integers(0, 256, (48, 96, 3), np.uint8)
+    monkeypatch.setattr(film, "picture", lambda number: np.roll(noise, number, axis=1))
+    path = film.write(tmp_path / name, frames=60, g="60", **{"x264-params": "bframes=3:b-adapt=0:scenecut=0"})
+    whole = dict(read_frames(path, range(60)))
+    decoded, frames_from = [], decoding._frames_from
+    monkeypatch.setattr(decoding, "_frames_from", lambda *given: (decoded.append(f) or f for f in frames_from(*given)))
+    for numbers in ([59], [41, 42, 43], range(1, 60, 7)):
+        for number, picture in read_frames(path, numbers):
+            np.testing.assert_array_equal(picture, whole[number])
+    assert len(decoded) < 0.8 * (60 + 44 + 58)
+
+
 @pytest.mark.parametrize("name", ["ntsc.mp4", "milliseconds.mkv"])
 def test_a_fractional_rate_is_steady(film, tmp_path, name):
     info = probe(film.write(tmp_path / name, frames=60, rate=Fraction(30000, 1001)))
