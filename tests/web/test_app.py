@@ -12,7 +12,9 @@ import viref_jax
 from tests.web.footage import FOLLOWING as SENTENCE
 from tests.web.footage import WALKERS, cars_in_turn, still
 from viref_jax.main import main
+from viref_jax.render.clips import segments
 from viref_jax.search.results import as_json
+from viref_jax.web import media
 
 MOMENT = {"video": "old", "main": 1, "context": 2, "start": 0.5, "end": 1.5}
 
@@ -70,7 +72,8 @@ def test_tracks_have_their_boxes_and_lead_to_descriptions(client):
         ("search", {"q": SENTENCE, "video": ["old", "frames"]}, "more than once"),
         ("search", {"q": SENTENCE, "offset": -1}, "from 0 to 10000"),
         ("csv", {"q": SENTENCE, "from": "soon"}, "no time"),
-        ("segment", {"video": "old", "number": 1}, "ends at 3.0"),
+        ("segment", {"video": "old", "number": 3}, "ends at 3.0"),
+        ("prepare", {"video": "new", "start": 0, "end": 2}, "no video new"),
         ("source", {"video": "old"}, "segments"),
         ("describe", {"video": "old", "main": 9}, "no track 9"),
         ("describe", {"video": "old", "main": 1, "context": 1}, "its own context"),
@@ -133,16 +136,31 @@ def test_exports_hold_the_matches_and_keep_text_as_text(site):
 
 
 def test_segments_hold_every_frame_once_and_a_source_is_served_in_ranges(site, film):
-    video = film.write(site.folder / "gate.mp4", frames=70)
+    video = film.write(site.folder / "gate.mp4", frames=65)
     site.add("gate", still(1, (5, 5, 9, 20)), video)
-    numbers = []
-    for number in range(3):
+    for number in (3, 0, 4, 1, 6, 2, 5):
         segment = site.client.get("api/segment", params={"video": "gate", "number": number})
         with av.open(io.BytesIO(segment.content)) as container:
-            numbers += [film.number(frame.to_ndarray(format="rgb24")) for frame in container.decode(video=0)]
-    assert numbers == list(range(70))
+            numbers = [film.number(frame.to_ndarray(format="rgb24")) for frame in container.decode(video=0)]
+        assert numbers == list(range(10 * number, min(10 * number + 10, 65)))
     part = site.client.get("api/source", params={"video": "gate"}, headers={"Range": "bytes=10-19"})
     assert (part.status_code, part.content) == (206, video.read_bytes()[10:20])
+
+
+def test_segments_in_a_row_share_a_decoder_and_prepared_ones_need_none(site, film, monkeypatch):
+    site.add("gate", still(1, (5, 5, 9, 20)), film.write(site.folder / "gate.avi", frames=65, codec="msmpeg4"))
+    site.add("plain", still(1, (5, 5, 9, 20)), film.write(site.folder / "plain.mp4"))
+    site.add("bare", WALKERS)
+    starts = []
+    monkeypatch.setattr(media, "segments", lambda moment: starts.append(moment.start) or segments(moment))
+    monkeypatch.setattr(media, "_DECODER_SECONDS", 3)
+    for video, start in (("gate", 5.5), ("gate", 50), ("plain", 0), ("bare", 0)):
+        span = {"video": video, "start": start, "end": start + 2}
+        assert site.client.get("api/prepare", params=span).status_code == 204
+    assert starts == [5]
+    for number in (0, 1, 2, 3, 4, 5, 6):
+        assert site.client.get("api/segment", params={"video": "gate", "number": number}).is_success
+    assert starts == [5, 0, 3]
 
 
 def test_a_video_that_goes_and_comes_back_is_followed(site, film):

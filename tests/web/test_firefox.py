@@ -45,7 +45,7 @@ def click_picture(firefox, x, y):
 
 @pytest.mark.parametrize(("file", "codec"), [("a.mp4", "libx264"), ("a.avi", "msmpeg4")])
 def test_any_codec_steps_by_frame_and_plays_on(site, film, firefox, file, codec):
-    add_film(site, film, file, 25, codec, step=0.5, frames=160)  # segments begin at frames 75 and 150
+    add_film(site, film, file, 25, codec, step=0.5, frames=160)  # a segment begins every 25 frames
     firefox.navigate(f"{site.address}/?play=gate&t=2.96")
     for button, number in ((None, 74), ("#frame-on", 75), ("#frame-back", 74), ("#toggle", 159)):
         if button:

@@ -1,8 +1,9 @@
 """H.264 video, which every browser plays: a moment as a short clip, and a whole video as segments."""
 
 import io
+import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 
 import av
@@ -16,7 +17,7 @@ SEGMENT_TYPE = 'video/mp4; codecs="avc1.42c028"'  # Constrained Baseline, which 
 
 _CLIP_SIDE, _SEGMENT_SIDE = 960, 1280
 _CLIP_RATES = (10, 30)  # the fewest and the most pictures a second
-_SEGMENT_SECONDS = 3
+_SEGMENT_SECONDS, _SEGMENT_FRAMES = 1, 3  # at least; nothing plays until a whole segment is cut
 
 
 def clip(moment: Moment) -> bytes:
@@ -30,17 +31,23 @@ def clip(moment: Moment) -> bytes:
 
 def segment_seconds(fps: float) -> float:
     """The length of a segment, which is a whole number of frames."""
-    return math.ceil(_SEGMENT_SECONDS * fps) / fps
+    return _segment_frames(fps) / fps
 
 
-def segment(moment: Moment) -> bytes:
-    """The moment's frames without boxes, as a fragmented MP4 file that a browser can join to others."""
+def segments(moment: Moment) -> Iterator[bytes]:
+    """The moment's frames without boxes, from one decoder, as fragmented MP4 files that a browser can join."""
     _, width, height, fps = moment.trajectories.videos[0]
     times = moment.start + np.arange(max(round((moment.end - moment.start) * fps), 1)) / fps
     frames = (av.VideoFrame.from_ndarray(pixels) for _, pixels in moment.frames(times) if pixels is not None)
     size = even_size((width, height), min(max(width, height), _SEGMENT_SIDE))
     fragmented = {"movflags": "frag_keyframe+empty_moov+default_base_moof"}
-    return _encode(frames, fps, size, {"preset": "ultrafast", "crf": "23"}, fragmented)
+    for _ in times[:: _segment_frames(fps)]:
+        part = itertools.islice(frames, _segment_frames(fps))
+        yield _encode(part, fps, size, {"preset": "ultrafast", "crf": "23"}, fragmented)
+
+
+def _segment_frames(fps: float) -> int:
+    return max(math.ceil(_SEGMENT_SECONDS * fps), _SEGMENT_FRAMES)
 
 
 def _encode(

@@ -27,7 +27,7 @@ from viref_jax.web.served import ServedIndex
 _PAGE = Path(__file__).parent / "static"
 # Not from `mimetypes`: on Windows it reads the registry, which may call a script plain text.
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
-_READING = "videos video search describe actions tracks thumbnail poster clip segment source csv clips uploads"
+_READING = "videos video search describe actions tracks thumbnail poster clip segment prepare source csv clips uploads"
 _MAX_SEGMENT = 10**7
 
 
@@ -92,6 +92,11 @@ class _Api:
     async def segment(self, request: Request) -> Response:
         video, number = _video(request), parameters.whole(request.query_params, "number", 0, 0, _MAX_SEGMENT)
         return Response(await self._cuts.run(request, self._media.segment, video, number), media_type="video/mp4")
+
+    async def prepare(self, request: Request) -> Response:
+        span = parameters.span(request.query_params, marked=False)
+        await self._pictures.run(request, self._media.prepare, span)  # not with the cuts, for which a player waits
+        return Response(status_code=204)
 
     async def source(self, request: Request) -> Response:
         file, media_type = await self._lookups.run(request, self._media.source, _video(request))

@@ -15,7 +15,7 @@ def expect_frame(page, number, left):
     ("file", "codec", "source"), [("a.mp4", "libx264", "api/source"), ("a.avi", "msmpeg4", "blob:")]
 )
 def test_any_codec_steps_by_frame_and_plays_to_the_end(site, film, visit, file, codec, source):
-    add_film(site, film, file, 25, codec, step=0.5, frames=160)  # segments begin at frames 75 and 150
+    add_film(site, film, file, 25, codec, step=0.5, frames=160)  # a segment begins every 25 frames
     page = visit(play="gate", t=2.96)
     expect_frame(page, 74, 37)
     assert source in page.locator("video").get_attribute("src")
@@ -26,6 +26,26 @@ def test_any_codec_steps_by_frame_and_plays_to_the_end(site, film, visit, file, 
     button(page, "Play").click()
     expect_frame(page, 159, 72.5)
     expect(button(page, "Play")).to_be_visible()
+
+
+def test_segments_of_a_slow_video_join(site, film, visit):
+    add_film(site, film, "a.avi", 1, "msmpeg4", step=8, frames=10)  # the last segment is one frame
+    page = visit(play="gate", t=8)
+    expect_frame(page, 8, 64)
+    button(page, "Play").click()
+    expect_frame(page, 9, 72)
+
+
+def test_cards_in_view_get_their_pictures_and_are_prepared_and_others_wait(site, visit):
+    site.add("gate", cars_in_turn(24))
+    page = visit()
+    with page.expect_response("**/api/prepare*"):
+        visit(q="a car")
+    first, last = page.locator("#groups img").first, page.locator("#groups img").nth(23)
+    expect(first).to_have_js_property("naturalWidth", 480)
+    assert last.get_attribute("src") is None
+    last.scroll_into_view_if_needed()
+    expect(last).to_have_js_property("naturalWidth", 480)
 
 
 def test_a_file_that_the_browser_refuses_is_played_in_segments(site, film, visit):

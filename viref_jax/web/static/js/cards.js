@@ -1,7 +1,9 @@
 // The cards of results and of videos.
 
-import { element } from "./dom.js";
+import * as backlog from "./backlog.js";
+import { element, once } from "./dom.js";
 import { videoNamed } from "./holdings.js";
+import * as player from "./player.js";
 import { route } from "./server.js";
 import { VERDICTS, badge, clock, percentage, count, dateAndTime, objectNames, span, videoName } from "./text.js";
 
@@ -12,7 +14,7 @@ export const objectsOf = (result) => result.objects.map((id, place) => ({ id, na
 export function resultCard(result, onclick) {
   const unchecked = result.unchecked.length > 0 && `Not checked: ${result.unchecked.join(", ")}`;
   const reason = result.good ? unchecked || result.reason : result.reason || unchecked || "";
-  return card(
+  const made = card(
     `.${VERDICTS[result.verdict].style}`,
     onclick,
     picture(result.thumbnail, result.video),
@@ -27,6 +29,8 @@ export function resultCard(result, onclick) {
     element("span.line.quiet", {}, videoName(result.video), element("span", {}, span(result))),
     result.time !== null && element("span.line.quiet", {}, dateAndTime(result.time)),
   );
+  backlog.add(made, () => player.prepare(result), { last: true });
+  return made;
 }
 
 export function videoCard(video, onclick) {
@@ -52,6 +56,12 @@ function card(style, onclick, image, ...lines) {
 function picture(src, video) {
   const fault = FAULTS[videoNamed(video)?.status];
   const note = element("span.fault", { hidden: !fault }, fault ?? "");
-  const onerror = () => Object.assign(note, { hidden: false, textContent: "No picture: open it to see why" });
-  return element("span.picture", {}, element("img", { alt: "", loading: "lazy", onerror, src }), note);
+  const image = element("img", { alt: "" });
+  image.onerror = () => Object.assign(note, { hidden: false, textContent: "No picture: open it to see why" });
+  const made = element("span.picture", {}, image, note);
+  backlog.add(made, () => {
+    image.src = src;
+    return Promise.race([once(image, "load"), once(image, "error")]);
+  });
+  return made;
 }

@@ -18,6 +18,8 @@ export function svgElement(tag, attributes, ...children) {
   return made;
 }
 
+export const once = (target, name) => new Promise((resolve) => target.addEventListener(name, resolve, { once: true }));
+
 export const percent = (share) => `${100 * share}%`;
 
 /** Where a pointer event falls in an element, as shares of its width and height. */

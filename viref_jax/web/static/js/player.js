@@ -4,11 +4,12 @@ import * as boxes from "./boxes.js";
 import { $, percent, report } from "./dom.js";
 import { refresh } from "./holdings.js";
 import { Playback } from "./playback.js";
-import { latestOnly } from "./server.js";
+import { fetchBytes, latestOnly, route } from "./server.js";
 import { clock } from "./text.js";
 import { Tracks } from "./tracks.js";
 
 const AROUND = 1; // seconds that are played before and after an event
+const OPENING = 2; // seconds of an event that the server prepares
 const SKIP = 5; // seconds
 
 const nextSignal = latestOnly();
@@ -20,6 +21,14 @@ let hasFailed = false;
 let restListener = () => {};
 
 export const time = () => playback?.time ?? 0;
+
+export const isWaiting = () => Boolean(playback?.isWaiting) && !hasFailed;
+
+/** Has the server get the start of a result ready to play. */
+export function prepare({ video, start_s }) {
+  const start = Math.max(start_s - AROUND, 0);
+  return fetchBytes(route("prepare", { video, start, end: start + OPENING }));
+}
 
 export const pause = () => playback?.pause();
 
@@ -84,6 +93,7 @@ function replay() {
   if (hasFailed) load(playback.video);
   playback.seek(event.start_s - AROUND);
   playback.play(event.end_s + AROUND);
+  tracks.at(playback.time); // so that the boxes arrive with the first frame
 }
 
 function retry() {
@@ -106,7 +116,7 @@ function showState() {
     $("toggle").ariaLabel = action;
     $("toggle").querySelector("use").setAttribute("href", `#i-${action.toLowerCase()}`);
   }
-  $("stage").classList.toggle("waiting", Boolean(playback?.isWaiting) && !hasFailed);
+  $("stage").classList.toggle("waiting", isWaiting());
   if (!playback) return;
   $("position").value = playback.frame;
   $("clock").textContent = clock(playback.time, 2);

@@ -1,11 +1,10 @@
 // Feeds a <video> element with segments that the server cuts, so that any codec plays as one whole video.
 
+import { once } from "./dom.js";
 import { fetchBytes, route } from "./server.js";
 
-const AHEAD = 2; // segments
-const KEPT = 5; // segments to either side
-
-const once = (target, name) => new Promise((resolve) => target.addEventListener(name, resolve, { once: true }));
+const AHEAD = 4; // segments
+const KEPT = 15; // segments to either side
 
 /** Runs until `signal` aborts, and throws if a segment cannot be had. */
 export async function feed(media, video, signal) {
