@@ -11,8 +11,6 @@ from PIL import Image, ImageDraw
 from viref_jax.render.clearest import clearest_frame
 from viref_jax.render.fonts import typeset
 from viref_jax.render.moments import Moment, boxes_at
-from viref_jax.search.inventory import noun_of
-from viref_jax.tracks.classes import CLASSES
 
 # Orange and blue stay apart under every common colour blindness. All three are light enough for dark text.
 COLOURS = {"main": "#ff8a2b", "context": "#3eb0ff", "other": "#c39bff"}
@@ -131,7 +129,7 @@ class _View:
             for track, box in zip(others.tolist(), boxes, strict=True):
                 if np.isfinite(box[0]):
                     draw.rectangle(box.tolist(), outline=_UNMARKED)
-                    text, font = typeset(self._name(track), self._text_size * 3 // 4)
+                    text, font = typeset(moment.name(track), self._text_size * 3 // 4)
                     draw.text((box[0], box[1] - 2), text, _UNMARKED, font, anchor="ld")
         boxes = self._place(boxes_at(moment.trajectories, moment.marked, np.array([time]))[:, 0])
         for role, track, box in reversed(list(zip(self._roles, moment.marked, boxes, strict=True))):
@@ -139,16 +137,12 @@ class _View:
                 box = box + np.array([-1, -1, 1, 1]) * stroke  # the line goes around the object, not over it
                 draw.rectangle(box.tolist(), outline=COLOURS[role], width=stroke)
                 if self._has_tags:
-                    self._tag(draw, self._name(track), COLOURS[role], box, above=role == self._upper)
+                    self._tag(draw, moment.name(track), COLOURS[role], box, above=role == self._upper)
         if moment.video is None:
             text, font = typeset(_NO_VIDEO, self._text_size)
             corner = image.width - self._text_size // 2, self._text_size // 3
             draw.text(corner, text, _UNMARKED, font, anchor="ra", stroke_width=3, stroke_fill=_GROUND)
         return image
-
-    def _name(self, track: int) -> str:
-        trajectories = self._moment.trajectories
-        return f"{noun_of(CLASSES[trajectories.labels[track]])} {str(trajectories.ids[track])[:16]}"
 
     def _tag(self, draw: ImageDraw.ImageDraw, text: str, colour: str, box: np.ndarray, above: bool) -> None:
         text, font = typeset(text, self._text_size)

@@ -10,7 +10,9 @@ import numpy as np
 from jaxtyping import Float, Int, UInt8
 
 from viref_jax.errors import InputError
+from viref_jax.search.inventory import noun_of
 from viref_jax.tracks.camera_motion import CameraMotion
+from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.trajectories import HEIGHT, SEEN, TICKS_PER_SECOND, WIDTH, Trajectories, X, Y
 from viref_jax.tracks.zones import Zone
 from viref_jax.video.frames import probe, read_frames
@@ -38,6 +40,10 @@ class Moment(NamedTuple):
         trajectories = footage.features.trajectories
         marked = tuple(trajectories.find(footage.name, id_) for id_ in result.objects)
         return cls(trajectories, footage.video, marked, *shown_span(result.start_s, result.end_s))
+
+    def name(self, track: int) -> str:
+        """Such as "car 7"."""
+        return f"{noun_of(CLASSES[self.trajectories.labels[track]])} {str(self.trajectories.ids[track])[:16]}"
 
     def ticks(self) -> Float[np.ndarray, " time"]:
         """The ticks from the last one before the start to the first one after the end."""

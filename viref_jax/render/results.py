@@ -27,7 +27,7 @@ def picture(moment: Moment, result: Result, text: str) -> bytes:
     file = io.BytesIO()
     if isinstance(result, Match) and result.verdict != MATCH:  # or a shared picture would claim too much
         text = f"{result.verdict.capitalize()}: {text}"
-    captioned(still(moment), text, _summary(result)).save(file, "png")
+    captioned(still(moment), text, _summary(result, [moment.name(track) for track in moment.marked])).save(file, "png")
     return file.getvalue()
 
 
@@ -41,10 +41,11 @@ def attention_plot(model: "Model", footage: Footage, result: Result, text: str) 
         model, footage.features, moment._replace(marked=moment.marked[:2]), known_words(model, text)
     )
     file = io.BytesIO()
-    draw_attention(attention, _summary(result)).savefig(file, format="png", dpi=120)
+    roles = [f"main {result.main}", f"context {result.context}"]  # as the streams are named
+    draw_attention(attention, _summary(result, roles)).savefig(file, format="png", dpi=120)
     return file.getvalue()
 
 
-def _summary(result: Result) -> str:
-    others = "".join(f", {'and' if place else 'context'} {id_}" for place, id_ in enumerate(result.objects[1:]))
-    return f"{result.video}: main {result.main}{others}, from {result.start_s:.1f} to {result.end_s:.1f} s"
+def _summary(result: Result, names: list[str]) -> str:
+    objects = " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    return f"{result.video}: {objects}, from {result.start_s:.1f} to {result.end_s:.1f} s"
