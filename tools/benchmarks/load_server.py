@@ -9,6 +9,7 @@ a copy of the index. Memory is read from /proc, so this needs Linux.
 
 import argparse
 import itertools
+import os
 import re
 import shutil
 import statistics
@@ -33,13 +34,18 @@ _SENTENCES = (
 
 
 @contextmanager
-def serving(index: str) -> Iterator[tuple[int, httpx.Client]]:
-    """The server's process id, and a client of it."""
+def serving(index: str | Path, checkout: Path | None = None) -> Iterator[tuple[int, httpx.Client]]:
+    """The server's process id, and a client of it. It runs the code of `checkout`, or else ours."""
     command = [sys.executable, "-m", "viref_jax.main", "serve", "--port", "0", "--index"]
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
     with (
         tempfile.TemporaryDirectory() as scratch,
         subprocess.Popen(
-            [*command, shutil.copytree(index, f"{scratch}/index")], stdout=subprocess.PIPE, text=True
+            [*command, shutil.copytree(index, f"{scratch}/index")],
+            stdout=subprocess.PIPE,
+            text=True,
+            cwd=checkout,
+            env=environment,
         ) as server,
     ):
         try:
@@ -66,15 +72,16 @@ def visit(client: httpx.Client, seconds: float, number: int) -> tuple[int, float
     return sum(answer.is_error for answer in answers), took
 
 
-def upload(client: httpx.Client, video: Path) -> None:
+def upload(client: httpx.Client, video: Path, tracks: Path | None = None) -> None:
     with video.open("rb") as file:
+        files = {"video": file} | ({"tracks": (tracks.name, tracks.read_bytes())} if tracks else {})
         origin = str(client.base_url).rstrip("/")
-        client.post("api/uploads", files={"video": file}, headers={"Origin": origin}).raise_for_status()
+        client.post("api/uploads", files=files, headers={"Origin": origin}).raise_for_status()
 
 
 def upload_state(client: httpx.Client) -> str:
     uploads = client.get("api/uploads").json()["uploads"]
-    return (uploads[0]["error"] or uploads[0]["state"]) if uploads else "none"
+    return (uploads[-1]["error"] or uploads[-1]["state"]) if uploads else "none"
 
 
 def resident_megabytes(process: int) -> int:
