@@ -1,6 +1,6 @@
 """The closed classes of English that questions are built from, and the forms of verbs."""
 
-from collections.abc import Container
+from functools import lru_cache
 
 from viref_jax.language import lexicon
 from viref_jax.language.lexicon import table, terms
@@ -152,7 +152,8 @@ VOCABULARY = frozenset(
 ).union(lexicon.COLOURS, lexicon.SIZES, lexicon.VISIBLE, ORDINALS, ["other", "couple", "pair", "track"])
 
 
-def participle(word: str, verbs: Container[str]) -> str:
+@lru_cache(lexicon.CACHED_WORDS)
+def participle(word: str, verbs: frozenset[str]) -> str:
     """The -ing form of any form of one of `verbs`, or ""."""
     stems = [word, word.removesuffix("s"), word.removesuffix("es"), word.removesuffix("ed")]
     if word.endswith(("ies", "ied")):

@@ -2,9 +2,12 @@
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 from viref_jax.tracks.classes import CLASSES, MOTOR_VEHICLES, TWO_WHEELERS, VEHICLES, class_of
+
+CACHED_WORDS = 4096  # the parser asks about each word of a sentence hundreds of times
 
 
 def terms(text: str) -> frozenset[str]:
@@ -252,6 +255,7 @@ _WHOLE_CLASSES = {
 }  # fmt: skip
 
 
+@lru_cache(CACHED_WORDS)
 def meaning(noun: str) -> Meaning | None:
     """None for a noun that is unknown, or that names nothing a tracker follows."""
     entry = NOUNS.get(noun)
@@ -267,6 +271,7 @@ def meaning(noun: str) -> Meaning | None:
     return Meaning(surely, frozenset(maybe - surely), says_more)
 
 
+@lru_cache(CACHED_WORDS)
 def singular(word: str) -> str:
     """Of a known noun; any other word is returned as it is."""
     if word in NOUNS or word in VERBS:

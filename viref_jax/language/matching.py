@@ -152,13 +152,10 @@ class Matcher:
 
     def _fitting(self, verb: Verb, subjects: Sequence[int], *firsts: str) -> Iterator[Pattern]:
         subject = self.mentions.objects[subjects[0]]
+        slots = kinds(subject)
         for pattern in self.sentence.wordings.candidates(verb.name, *firsts):
             # "Something" may be of any kind, but "something running" is not a car.
-            fits = (
-                bool(pattern.tail or pattern.is_passive)
-                if subject.noun == "object"
-                else pattern.subject in kinds(subject)
-            )
+            fits = bool(pattern.tail or pattern.is_passive) if subject.noun == "object" else pattern.subject in slots
             is_in_voice = self._is_passive(verb) if pattern.missing else verb.may_be_passive
             if (fits or not pattern.subject) and (is_in_voice or not pattern.is_passive):
                 yield pattern

@@ -47,10 +47,12 @@ class Sentence:
 
     def phrase(self, start: int, phrases: Container[str]) -> tuple[str, int]:
         """The longest of `phrases` that begins at `start`, and its end; ("", start) if there is none."""
-        for end in range(min(start + _LONGEST_PHRASE, len(self)), start, -1):
-            if (text := self.text(start, end)) in phrases:
-                return text, end
-        return "", start
+        longest, text = ("", start), ""
+        for end, word in enumerate(self.words[start : start + _LONGEST_PHRASE], start + 1):
+            text = f"{text} {word.text}" if text else word.text
+            if text in phrases:
+                longest = text, end
+        return longest
 
     def skip(self, start: int, phrases: Container[str]) -> int:
         """The position after any run of `phrases`."""
