@@ -48,6 +48,13 @@ def test_events_of_all_videos_have_the_catalogues_track_numbers(catalogue, expec
     assert listed(joined.events, joined.trajectories) == expected
 
 
+def test_the_events_of_some_tracks_are_those_that_name_them(catalogue):
+    tracks, events = np.array([0, len(catalogue.trajectories.ids) - 1]), catalogue.events
+    own = listed(events.take(np.isin(events.tracks[:, :2], tracks).any(axis=1)), catalogue.trajectories)
+    assert {objects[0][0] for _, objects, *_ in own} == {"yard", "gate"}
+    assert listed(catalogue.events_with(tracks), catalogue.trajectories) == own
+
+
 def test_another_order_of_relations_does_not_mislabel_stored_events(catalogue, expected, monkeypatch):
     names = ("new", *reversed(RELATIONS))
     monkeypatch.setattr(catalogue_module, "RELATIONS", dict.fromkeys(names))

@@ -76,3 +76,11 @@ def test_each_car_in_a_row_is_told_from_the_others():
 
 def test_a_parked_car_is_passed_by_a_walker_and_not_parked_next_to_them(street):
     assert [one.text for one in describe(street, 3, top=9) if one.context] == ["a parked car being passed by a person"]
+
+
+def test_a_sample_of_rivals_rules_out_no_superlative_that_holds(monkeypatch):
+    corpus = corpus_of(*(line(n, 0, 12, (130 + 140 * n, 600), **CAR) for n in range(8)))
+    from_all = [describe(corpus, main, top=5) for main in range(8)]
+    monkeypatch.setattr("viref_jax.search.description._SAMPLE", 2)
+    assert [describe(corpus, main, top=5) for main in range(8)] == from_all
+    assert "leftmost" in from_all[0][0].text

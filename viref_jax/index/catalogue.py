@@ -5,6 +5,7 @@ Only a catalogue for a researcher's own model has candidates, and only that one 
 """
 
 import dataclasses
+import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
+from cachetools import LRUCache, cached
 from jaxtyping import Float, Int
 
 from viref_jax.features.colours import PARTS, SHADES
@@ -40,6 +42,7 @@ TRACK_COLUMNS = frozenset({"labels", "guessed", "spans", "ticks", "rows"})
 _CAMERA_COLUMNS = tuple(f"camera_{field}" for field in CameraMotion._fields)  # only of a camera that moves
 _EVENT = "event_"  # the prefix of a column that holds a field of `Events`; all other columns are of `Candidates`
 _LENGTHS = "footprint_lengths"
+_CACHED_EVENTS = 2_000_000  # of 42 bytes each
 _CACHED_GROUNDS = 1024  # videos; a ground is little larger than its trajectories
 
 
@@ -205,18 +208,46 @@ class Catalogue:
         return in_view(self.trajectories)
 
     def events_of(self, relation: str) -> Events:
-        """One relation's events in all videos, with the track numbers of `trajectories`. It reads no other rows."""
-        videos, firsts, counts = np.array(self._event_runs.get(relation, []), np.int64).reshape(-1, 3).T
-        rows = np.arange(counts.sum()) + np.repeat(firsts - (np.cumsum(counts) - counts), counts)
-        stored = {field: self.columns[_EVENT + field][rows] for field in Events._fields if field != "relation"}
-        tracks = stored["tracks"]
-        tracks += np.repeat(self._starts["labels"][videos], counts).astype(tracks.dtype)[:, None] * (tracks >= 0)
-        return Events(relation=np.full(len(rows), POSITIONS[relation], np.int16), **stored)
+        """One relation's events in all videos, with the track numbers of `trajectories`. The last few are cached."""
+        return self._relations(relation)
+
+    def events_with(self, tracks: Int[np.ndarray, " _"]) -> Events:
+        """The events of which one of these tracks is the first or the second object, video by video."""
+        found = []
+        for video in np.unique(self.trajectories.video[tracks]).tolist():
+            entry, first = self.entries[video], self._starts[_EVENT + "tracks"][video]
+            is_wanted = np.isin(np.arange(*self._starts["labels"][video : video + 2]), tracks)
+            is_wanted = np.append(is_wanted, False)  # for an event's unused places
+            roles = self.columns[_EVENT + "tracks"][first : first + sum(entry.events.values())].T
+            rows = np.flatnonzero(is_wanted.take(roles[0]) | is_wanted.take(roles[1]))
+            runs = np.searchsorted(np.cumsum(list(entry.events.values())), rows, side="right")
+            relations = np.array([POSITIONS[name] for name in entry.events], np.int16)[runs]
+            found.append(self._events_at(first + rows, relations, np.full(len(rows), self._starts["labels"][video])))
+        return Events.join(found)
 
     @cached_property
     def events(self) -> Events:
         """All of them, relation by relation."""
-        return Events.join([self.events_of(relation) for relation in RELATIONS])
+        return Events.join([self._read_relation(relation) for relation in RELATIONS])
+
+    def _read_relation(self, relation: str) -> Events:
+        """It reads no other rows."""
+        videos, firsts, counts = np.array(self._event_runs.get(relation, []), np.int64).reshape(-1, 3).T
+        rows = np.arange(counts.sum()) + np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+        relations = np.full(len(rows), POSITIONS[relation], np.int16)
+        events = self._events_at(rows, relations, np.repeat(self._starts["labels"][videos].astype(np.int32), counts))
+        for column in events:
+            column.flags.writeable = False
+        return events
+
+    def _events_at(
+        self, rows: Int[np.ndarray, " n"], relations: Int[np.ndarray, " n"], firsts: Int[np.ndarray, " n"]
+    ) -> Events:
+        """`firsts` is the first track of each row's video."""
+        events = Events(relations, *(self.columns[_EVENT + field].take(rows, axis=0) for field in Events._fields[1:]))
+        for tracks in events.tracks.T if firsts.any() else ():
+            tracks += firsts * (tracks >= 0)
+        return events
 
     @cached_property
     def candidates(self) -> "Candidates":
@@ -249,6 +280,11 @@ class Catalogue:
     @cached_property
     def _grounds(self) -> Callable[[int], Ground]:
         return lru_cache(_CACHED_GROUNDS)(lambda video: Ground.of(self.only(video).trajectories, self.camera(video)))
+
+    @cached_property
+    def _relations(self) -> Callable[[str], Events]:
+        cache: LRUCache[object, Events] = LRUCache(_CACHED_EVENTS, lambda events: len(events.start))
+        return cached(cache, lock=threading.Lock())(self._read_relation)
 
     @cached_property
     def _event_runs(self) -> dict[str, list[tuple[int, int, int]]]:

@@ -36,4 +36,7 @@ class Events(NamedTuple):
 
     def take(self, chosen: Shaped[np.ndarray, " n"] | slice) -> "Events":
         """The events at these positions, or where this mask is True."""
-        return Events(*(column[chosen] for column in self))
+        if isinstance(chosen, slice):
+            return Events(*(column[chosen] for column in self))
+        rows = chosen.nonzero()[0] if chosen.dtype == bool else chosen
+        return Events(*(column.take(rows, axis=0) for column in self))  # several times faster than indexing

@@ -3,10 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from viref_jax.index.catalogue import Catalogue
+from viref_jax.search.unknowns import Unknowns
 from viref_jax.tracks.zones import Zone, read_zones, zones_of
 
 if TYPE_CHECKING:
@@ -20,13 +22,17 @@ class Corpus:
     zones: Mapping[str, Mapping[str, Zone]] = field(default_factory=dict)  # by video, then by name
     started: Mapping[str, datetime] = field(default_factory=dict)  # by video, where it is known
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [entry.facts.name for entry in self.catalogue.entries]
 
-    @property
+    @cached_property
     def places(self) -> list[str]:
         return sorted({place for zones in self.zones.values() for place in zones})
+
+    @cached_property
+    def unknowns(self) -> Unknowns:
+        return Unknowns(self.catalogue)
 
     def only(self, name: str) -> "Corpus":
         zones = {name: self.zones.get(name, {})}

@@ -16,9 +16,9 @@ from viref_jax.errors import InputError
 from viref_jax.language.grammar import ORDINALS
 from viref_jax.language.query import Query, Superlative, clauses_of
 from viref_jax.relations.table import RELATIONS
-from viref_jax.relations.wordings import parse_query, say
+from viref_jax.relations.wordings import say
 from viref_jax.search.corpus import Corpus
-from viref_jax.search.drafts import RESTS, Draft, Drafter
+from viref_jax.search.drafts import RESTS, Draft, Drafter, read_back
 from viref_jax.search.engine import Search
 from viref_jax.search.results import Check, Match
 from viref_jax.search.verdicts import MATCH, Scored
@@ -26,6 +26,7 @@ from viref_jax.tracks.scene import TrackId
 
 _AROUND = 0.5  # seconds around a given moment
 _FEW = 3
+_SAMPLE = 200  # occurrences
 _CLEAR_LEAD, _BARELY_FIRST = 0.01, -2.0  # nats over the next object in the search, and what a smaller lead pays
 # Nats that a sentence pays: if another object is found first, for a superlative, and each time an ordinal grows e-fold.
 _NOT_FIRST, _SUPERLATIVE, _ORDINAL = -6.0, -0.8, -1.0
@@ -123,7 +124,7 @@ class _Listener:
 
     def _searched(self, query: Query) -> tuple[Search, Scored]:
         """As its sentence is read back, so that what is verified is the sentence itself."""
-        search = Search(self._corpus, parse_query(say(query)))
+        search = Search(self._corpus, read_back(say(query)))
         return search, search.matches()
 
     def _tried(self, draft: Draft) -> Iterator[tuple[Draft, Scored]]:
@@ -136,13 +137,18 @@ class _Listener:
         is_own &= (end >= draft.span[0]) & (start <= draft.span[1])
         if not is_own.any():
             return
-        rivals = len(np.unique(tracks[:, 0]))
+        rivals = np.count_nonzero(np.bincount(tracks[:, 0]))
         is_main = tracks[:, 0] == draft.tracks[0]
         lead = found.score[is_main].max() - found.score[~is_main].max(initial=-math.inf)
         cost = _NOT_FIRST if lead <= 0 else _BARELY_FIRST * (lead < _CLEAR_LEAD)
         yield _settled(draft, cost - math.log(rivals), found.take(is_own).ranked(1))
 
+        # In a long video, an object nearly always loses a contest to a sample of its rivals already.
+        sample = np.flatnonzero(is_main | (np.arange(len(tracks)) % (len(tracks) // _SAMPLE + 1) == 0))
+        few = found.take(sample) if len(sample) < len(tracks) / 2 else None
         for order in _orders_for(draft) if rivals > 1 else ():
+            if few and not is_own[sample[search.contest(order.name, few).rows[: order.last_place]]].any():
+                continue
             rows, _, merits, _ = search.contest(order.name, found)
             for place in np.flatnonzero(is_own[rows[: order.last_place]]).tolist():
                 if len(rows) > 1 and (-np.diff(merits[max(place - 1, 0) : place + 2]) >= order.lead).all():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +38,12 @@ _MOTION, _CHANGE, _PAIR, _PROPOSED = 0.8, 0.3, 1.0, 1.0
 _EACH_DETAIL, _PASSIVE, _VAGUE, _UNCLEAR = -0.5, -0.5, -0.6, -2.0
 
 
+@lru_cache(1024)
+def read_back(sentence: str) -> Query:
+    """The drafts for different objects are mostly the same few sentences."""
+    return parse_query(sentence)
+
+
 class Draft(NamedTuple):
     query: Query
     tracks: tuple[int, ...]
@@ -50,8 +56,10 @@ class Draft(NamedTuple):
 class Drafter:
     def __init__(self, corpus: Corpus, tracks: tuple[int, ...], period: tuple[float, float]) -> None:
         self._corpus, self._tracks, self._period = corpus, tracks, period
-        self._labels = [CLASSES[label] for label in corpus.catalogue.trajectories.labels]
-        events = corpus.catalogue.events
+        self._labels = corpus.catalogue.trajectories.labels
+        self._events = corpus.catalogue.events_with(np.array(tracks[:1]))
+        others = self._events.tracks[self._events.tracks >= 0]
+        events = corpus.catalogue.events_with(np.append(tracks, others))
         self._single = events.take((events.tracks[:, 1] < 0) & (events.confidence >= HOLDS))
         self._object = cache(self._object_of)
 
@@ -70,7 +78,7 @@ class Drafter:
                     yield from drafts
         others = [] if alone else context or np.setdiff1d(events.tracks[is_pair, :2], main).tolist()
         for other, text in proposals(self._corpus, main, others):
-            query = parse_query(text)
+            query = read_back(text)
             yield Draft(query, (main, other), self._period, _PAIR + _MOTION + _PROPOSED, query.condition)
 
     def bare(self) -> Draft:
@@ -78,7 +86,7 @@ class Drafter:
         return Draft(Query(tuple(map(self._object, self._tracks))), self._tracks, self._period, _UNCLEAR)
 
     def _own_events(self) -> Events:
-        (main, *context), events = self._tracks, self._corpus.catalogue.events
+        (main, *context), events = self._tracks, self._events
         undergoes = (events.tracks[:, 1] == main) & np.isin(events.relation, [POSITIONS[name] for name in _UNDERGONE])
         events = events.take((events.tracks[:, 0] == main) | undergoes)
         if context:
@@ -103,7 +111,7 @@ class Drafter:
         return float(kind) + 3 * math.log(confidence) + _UNCLEAR * (confidence < _CLEAR)
 
     def _may_be_said(self, name: str, tracks: Sequence[int]) -> bool:
-        labels = [self._labels[track] for track in tracks]
+        labels = [CLASSES[self._labels[track]] for track in tracks]
         # Cars are parked or wait; they do not stand. And a person who stands may wait for nothing.
         is_odd = (
             name in ("standing", "standing together") if labels[0] in VEHICLES else name in ("waiting", "waiting at")
@@ -160,7 +168,7 @@ class Drafter:
         """By its looks, if a search confirms them, and else by its class."""
         catalogue = self._corpus.catalogue
         if catalogue.looks:
-            named = Query(parse_query(catalogue.looks.names[track]).objects[:1])
+            named = Query(read_back(catalogue.looks.names[track]).objects[:1])
             if (Search(self._corpus, named).matches(np.array([[track]])).verdict == MATCH).any():
                 return named.objects[0]
-        return parse_query(with_article(noun_of(self._labels[track]))).objects[0]
+        return read_back(with_article(noun_of(CLASSES[self._labels[track]]))).objects[0]

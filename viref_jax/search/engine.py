@@ -39,7 +39,9 @@ class Search:
         self.query = self._plan.query  # as it is evaluated
         self._fits = fit_objects(self._plan.query, corpus.catalogue)
         self._evidence = Evidence(corpus, self._plan.query)
-        self._periods = np.array([period.in_video(name, corpus.started.get(name)) for name in corpus.names])
+        self._periods = None
+        if period != Period():
+            self._periods = np.array([period.in_video(name, corpus.started.get(name)) for name in corpus.names])
         # How many of the first objects a result names, and a caller may therefore choose.
         self.leading = next(n for n in itertools.count() if n not in self._plan.named)
         trajectories = corpus.catalogue.trajectories
@@ -119,8 +121,9 @@ class Search:
         matcher = Matcher(plan, self._evidence, masks, least)
         found = matcher.match(plan.condition, given)
         found = matcher.choose([0], matcher.in_view(sorted({*plan.named} - {*objects_of(plan.condition)}), found))
-        start, end = self._periods[self._corpus.catalogue.trajectories.video[found.tracks[:, 0]]].T
-        found = found.take((found.spans[:, 1] >= start) & (found.spans[:, 0] <= end))
+        if self._periods is not None:
+            start, end = self._periods[self._corpus.catalogue.trajectories.video[found.tracks[:, 0]]].T
+            found = found.take((found.spans[:, 1] >= start) & (found.spans[:, 0] <= end))
         scored = Scored.of(plan, self._fits, found, self._evidence.groups)
         if plan.is_about_times:  # one result for each period, whichever objects are in view
             videos = self._corpus.catalogue.trajectories.video[scored.keys[:, :1]]
@@ -177,20 +180,23 @@ class Search:
 
     def _results(self, matches: list[Match], found: Scored) -> Results:
         counted = [0] if 0 not in self._asked.interchangeable else list(self._plan.query.interchangeable)
-        mains = {verdict: np.unique(found.keys[found.verdict == verdict][:, counted]) for verdict in (MATCH, POSSIBLE)}
-        mains[POSSIBLE] = np.setdiff1d(mains[POSSIBLE], mains[MATCH])
-        names, good = self._corpus.names, found.take(found.verdict != NEAR_MISS)
-        videos = self._corpus.catalogue.trajectories.video[good.occurrences.tracks[:, 0]].tolist()
+        video, good = self._corpus.catalogue.trajectories.video, intervals.rows_of(found.verdict != NEAR_MISS)
+        best = np.full(max(len(video), len(self._corpus.names)) + 1, NEAR_MISS)  # verdict, by key
+        for position in counted:
+            np.minimum.at(best, found.keys[:, position], found.verdict)
+        names = np.array(self._corpus.names, object)[video[found.occurrences.tracks[:, 0][good]]].tolist()
         return Results(
             matches,
             self._asked,
-            spans=Spans([names[video] for video in videos], good.occurrences.spans, good.verdict == MATCH),
-            main_objects={results.VERDICTS[verdict]: len(tracks) for verdict, tracks in mains.items()},
+            spans=Spans(names, intervals.take(found.occurrences.spans, good), found.verdict[good] == MATCH),
+            main_objects={results.VERDICTS[verdict]: int((best == verdict).sum()) for verdict in (MATCH, POSSIBLE)},
         )
 
 
 def _has_places(corpus: Corpus, query: Query) -> Bool[np.ndarray, " video"]:
     places = {one.noun for one in query.objects if one.is_place}
+    if not places:
+        return np.ones(len(corpus.names), bool)
     if unknown := places.difference(corpus.places):
         raise InputError(f"there is no zone or line {min(unknown)!r}; there are {some_of(corpus.places) or 'none'}")
     return np.array([places <= corpus.zones.get(name, {}).keys() for name in corpus.names], bool)

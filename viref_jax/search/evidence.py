@@ -16,7 +16,6 @@ from viref_jax.search import intervals
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.groups import find_groups
 from viref_jax.search.plan import GROUP, MEASURED, UntrackedLoad, traits_of
-from viref_jax.search.unknowns import Unknowns
 from viref_jax.tracks.ground import Ground
 
 _CROWD = 6  # from this size on, members need only be near each other, and not be companions
@@ -28,7 +27,7 @@ class Evidence:
 
     def __init__(self, corpus: Corpus, query: Query) -> None:
         self.catalogue, self._zones, self._query = corpus.catalogue, corpus.zones, query
-        self.unknowns = Unknowns(corpus.catalogue)
+        self.unknowns = corpus.unknowns
         self.groups: list[Int[np.ndarray, " member"]] = []
 
     def stored(self, clause: Clause, allowed: Bool[np.ndarray, "role track"]) -> Events:
@@ -103,7 +102,7 @@ class Evidence:
         events = self._linked(self.catalogue.events_of("together"), size, allowed)
         if not self.catalogue.changing_views:
             return events
-        possible = self._linked(self.unknowns.while_hidden(self.catalogue.events_of("next to")), size, allowed)
+        possible = self._linked(self.unknowns.while_hidden("next to"), size, allowed)
         possible.measures[:, 0] = np.nan
         return Events.join([events, possible])
 

@@ -29,6 +29,7 @@ class Explainer:
         self, corpus: Corpus, plan: Plan, fits: Sequence[Fit], groups: Sequence[np.ndarray], scored: Scored
     ) -> None:
         self._corpus, self._plan, self._fits, self._groups, self._scored = corpus, plan, fits, groups, scored
+        self._wordings: dict[int, str] = {}
 
     def matches(self) -> list[Match]:
         return [self._match(row, score) for row, score in enumerate(self._scored.score.tolist())]
@@ -98,7 +99,7 @@ class Explainer:
     def _words(self, part: Clause | Not, tracks: Int[np.ndarray, " object"]) -> str:
         """What is said of another object than the main one starts with that object, as in "car 3 parked"."""
         query, clauses = self._plan.query, [one for one in clauses_of(part) if not isinstance(one, Hint)]
-        words = " and ".join(GROUP if one.relation == GROUP else say_clause(query, one) for one in clauses)
+        words = " and ".join(map(self._said, clauses))
         subject = clauses[0].objects[0]
         if isinstance(part, Not) and subject not in self._plan.named:
             return f"no {query.objects[subject].noun} {'ever ' * part.ever}{words}"
@@ -108,6 +109,11 @@ class Explainer:
             return words
         id_ = self._corpus.catalogue.trajectories.ids[tracks[subject]] if tracks[subject] >= 0 else None
         return f"{say_object(Object(query.objects[subject].noun, id=id_))} {words}"
+
+    def _said(self, clause: Clause) -> str:
+        if id(clause) not in self._wordings:  # a program's clause may hold lists, and so have no hash
+            self._wordings[id(clause)] = GROUP if clause.relation == GROUP else say_clause(self._plan.query, clause)
+        return self._wordings[id(clause)]
 
     def _why_not(self, part: Clause | Not, row: int) -> str:
         """What the objects do instead, at the time of the occurrence."""
@@ -130,6 +136,6 @@ class Explainer:
 
     @cached_property
     def _own_events(self) -> Events:
-        events = self._corpus.catalogue.events
-        tracks: Int[np.ndarray, "row object"] = self._scored.occurrences.tracks
-        return events.take(np.isin(events.tracks[:, 0], tracks) & (events.confidence >= HOLDS))
+        tracks = self._scored.occurrences.tracks
+        events = self._corpus.catalogue.events_with(tracks[tracks >= 0])
+        return events.take(events.confidence >= HOLDS)

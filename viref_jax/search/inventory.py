@@ -46,8 +46,12 @@ def objects_in(catalogue: Catalogue) -> list[TrackedObject]:
 
 def actions_of(catalogue: Catalogue, track: int) -> list[Action]:
     """In order of time. The catalogue holds one video."""
-    events, ids, relations = catalogue.events, catalogue.trajectories.ids, list(RELATIONS.values())
-    events = events.take((events.tracks == track).any(axis=1) & (events.confidence >= HOLDS))
+    events, ids, relations = (
+        catalogue.events_with(np.array([track])),
+        catalogue.trajectories.ids,
+        list(RELATIONS.values()),
+    )
+    events = events.take(events.confidence >= HOLDS)
     events, actions = events.take(np.argsort(events.start, kind="stable")), []
     for number, row, start, end, confidence, measures in zip(*events, strict=True):
         relation = relations[number]

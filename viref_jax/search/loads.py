@@ -16,7 +16,7 @@ from viref_jax.tracks.classes import CLASSES, TWO_WHEELERS
 
 def with_loads_as_looks(query: Query, catalogue: Catalogue) -> Query:
     """Trackers seldom follow loads, so "a man carrying a bag" may have to be judged from the man's own box."""
-    tracked = {CLASSES[label] for label in np.unique(catalogue.trajectories.labels)}
+    tracked = {CLASSES[label] for label in np.flatnonzero(np.bincount(catalogue.trajectories.labels))}
     condition = query.condition
     how: conditions.How = "and" if isinstance(condition, Join) and condition.how == "and" else "while"
     parts = list(condition.parts) if isinstance(condition, Join) and condition.how == how else [condition]

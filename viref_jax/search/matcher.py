@@ -28,7 +28,7 @@ _ALWAYS = np.array([[-np.inf, np.inf]])
 
 
 class Occurrences(NamedTuple):
-    """Ways in which a condition holds."""
+    """Ways in which a condition holds. The arrays are stored column by column; see `intervals.table`."""
 
     tracks: Int[np.ndarray, "row object"]  # -1 for an object that is not chosen yet
     spans: Float[np.ndarray, "row 2"]
@@ -39,12 +39,14 @@ class Occurrences(NamedTuple):
     @classmethod
     def of(cls, plan: Plan, tracks: Int[np.ndarray, "row _"]) -> Self:
         """Rows in which the first objects are these tracks, and all else is open."""
-        count, open_objects = len(tracks), len(plan.query.objects) - tracks.shape[1]
+        count = len(tracks)
+        padded = np.full((count, len(plan.query.objects)), -1, np.int32, order="F")
+        padded[:, : tracks.shape[1]] = tracks
         return cls(
-            np.pad(tracks, ((0, 0), (0, open_objects)), constant_values=-1).astype(np.int32),
-            np.repeat(_ALWAYS, count, axis=0),
+            padded,
+            _always(count),
             np.zeros(count, bool),
-            np.full((count, len(plan.parts), 4), np.nan, np.float32),
+            np.full((count, len(plan.parts), 4), np.nan, np.float32, order="F"),
             np.arange(count),
         )
 
@@ -53,7 +55,8 @@ class Occurrences(NamedTuple):
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def take(self, rows: Int[np.ndarray, " _"] | Bool[np.ndarray, " row"]) -> Self:
-        return type(self)(*(column[rows] for column in self))
+        rows = intervals.rows_of(rows)
+        return type(self)(*(intervals.take(column, rows) for column in self))
 
 
 @dataclass(frozen=True)
@@ -132,22 +135,26 @@ class Matcher:
         else:
             given = self.choose(objects, given)
             events = self.evidence.detected(clause, np.unique(given.tracks[:, objects], axis=0))
-        if self.with_stand_ins and self.evidence.catalogue.changing_views:
-            events = Events.join([events, self.evidence.stand_ins(clause, self.allowed[objects])])
-        kept = events.confidence >= (0 if isinstance(clause, Hint) else self.least)
-        kept |= is_stand_in(events.measures)
-        for column, position in enumerate(objects):
-            kept &= self.allowed[position][events.tracks[:, column]]
-        if clause.seconds and self.is_timed:
-            kept &= _is_within(events.end - events.start, clause.seconds, is_stand_in(events.measures))
         if not len(given.tracks):
             return given
-        events = events.take(kept)
+        events = self._fitting(clause, events)
+        if self.with_stand_ins and self.evidence.catalogue.changing_views:
+            stand_ins = self._fitting(clause, self.evidence.stand_ins(clause, self.allowed[objects]))
+            events = Events.join([events, stand_ins]) if len(stand_ins.start) else events
         if isinstance(clause, LooseReading):
             events = as_undecided(events)
         if self.plan.is_bystander(clause) and given.tracks[0, objects[0]] < 0:
             events = _few_at_a_time(events, self.evidence.catalogue.trajectories.video)
         return self._with_events(given, clause, events, traits.is_momentary)
+
+    def _fitting(self, clause: Clause, events: Events) -> Events:
+        kept = events.confidence >= (0 if isinstance(clause, Hint) else self.least)
+        kept |= is_stand_in(events.measures)
+        for column, position in enumerate(self.plan.tracked(clause)):
+            kept &= self.allowed[position].take(events.tracks[:, column])
+        if clause.seconds and self.is_timed:
+            kept &= _is_within(events.end - events.start, clause.seconds, is_stand_in(events.measures))
+        return events.take(kept)
 
     def _with_events(self, given: Occurrences, clause: Clause, events: Events, is_momentary: bool) -> Occurrences:
         objects, chosen = self.plan.tracked(clause), given.tracks[0] >= 0
@@ -156,19 +163,23 @@ class Matcher:
         if chosen.any() and not shared:
             video = self.evidence.catalogue.trajectories.video
             keys, event_keys = video[given.tracks.max(axis=1, keepdims=True)], video[events.tracks[:, :1]]
-        event_spans = np.c_[events.start, events.end]
+        event_spans = intervals.table(events.start, events.end)
         rows, picks = intervals.overlapping(keys, given.spans, event_keys, event_spans)
 
-        tracks, kept = given.tracks[rows], _overlap_enough(given.spans[rows], event_spans[picks])
-        for column, position in enumerate(objects):
-            if not chosen[position]:
-                kept &= (tracks[:, self._distinct_from(position)] != events.tracks[picks, column, None]).all(axis=1)
-                tracks[:, position] = events.tracks[picks, column]
-        found, picks = given.take(rows[kept])._replace(tracks=tracks[kept]), picks[kept]
+        kept = _overlap_enough(intervals.take(given.spans, rows), intervals.take(event_spans, picks))
+        new = [(events.tracks[:, column], position) for column, position in enumerate(objects) if not chosen[position]]
+        for tracks, position in new:
+            for other in filter(chosen.__getitem__, self._distinct_from(position)):
+                kept &= given.tracks[:, other][rows] != tracks[picks]
+        found, picks = given.take(rows[kept]), picks[kept]
+        for tracks, position in new:
+            found.tracks[:, position] = tracks[picks]
+        spans = intervals.take(event_spans, picks)
         if (part := self.plan.position(clause)) is not None:
-            seconds = events.end[picks] - events.start[picks]
-            found.found[:, part] = np.c_[events.confidence[picks], seconds, events.measures[picks]]
-        spans = event_spans[picks] if is_momentary else _intersection(found.spans, event_spans[picks])
+            found.found[:, part, CONFIDENCE] = events.confidence[picks]
+            found.found[:, part, SECONDS] = spans[:, 1] - spans[:, 0]
+            found.found[:, part, MEASURES] = events.measures.take(picks, axis=0)
+        spans = spans if is_momentary else _intersection(found.spans, spans)
         return found._replace(
             spans=np.where(found.is_momentary[:, None], found.spans, spans),
             is_momentary=found.is_momentary | is_momentary,
@@ -242,7 +253,7 @@ class Matcher:
         last = found.spans
         for part in parts[1:]:
             if isinstance(part, Not) and self._is_never(part):
-                period = np.repeat(_ALWAYS, len(last), axis=0)
+                period = _always(len(last))
                 if join.how != "and":
                     is_before = part is join.parts[0]
                     period[:, int(is_before)] = last[:, int(not is_before)]
@@ -278,13 +289,15 @@ def _few_at_a_time(events: Events, video: Int[np.ndarray, " track"]) -> Events:
 def _reopened(given: Occurrences) -> Occurrences:
     """The same objects at any time, with each row as its own origin."""
     count = len(given.tracks)
-    return Occurrences(
-        given.tracks, np.repeat(_ALWAYS, count, axis=0), np.zeros(count, bool), given.found, np.arange(count)
-    )
+    return Occurrences(given.tracks, _always(count), np.zeros(count, bool), given.found, np.arange(count))
+
+
+def _always(count: int) -> intervals.Spans:
+    return np.repeat(_ALWAYS.T, count, axis=1).T
 
 
 def _intersection(a: intervals.Spans, b: intervals.Spans) -> intervals.Spans:
-    return np.c_[np.maximum(a[:, 0], b[:, 0]), np.minimum(a[:, 1], b[:, 1])]
+    return intervals.table(np.maximum(a[:, 0], b[:, 0]), np.minimum(a[:, 1], b[:, 1]))
 
 
 def _is_within(
@@ -294,8 +307,9 @@ def _is_within(
 
 
 def _overlap_enough(a: intervals.Spans, b: intervals.Spans) -> Bool[np.ndarray, " _"]:
-    shared, shorter = np.diff(_intersection(a, b)), np.minimum(np.diff(a), np.diff(b))
-    return (shared >= np.minimum(_SHORTEST, shorter / 2) - 1e-6)[:, 0]
+    shared = np.minimum(a[:, 1], b[:, 1]) - np.maximum(a[:, 0], b[:, 0])
+    shorter = np.minimum(a[:, 1] - a[:, 0], b[:, 1] - b[:, 0])
+    return shared >= np.minimum(_SHORTEST, shorter / 2) - 1e-6
 
 
 def _is_in_order(how: str, before: intervals.Spans, after: intervals.Spans) -> Bool[np.ndarray, " _"]:

@@ -16,7 +16,7 @@ from viref_jax.search.results import GIVEN, SEEN, Check
 from viref_jax.tracks.classes import CLASSES, may_be
 
 _UNKNOWN = CLASSES.index("unknown")
-_VAGUE = [_UNKNOWN, CLASSES.index("vehicle"), CLASSES.index("person")]  # a person may ride a bike that has its own box
+_IS_VAGUE = np.isin(CLASSES, ["unknown", "vehicle", "person"])  # a person may ride a bike that has its own box
 _SEEN_CLASS = 0.9  # confidence in a class that was seen in the pixels, and not given by the track file
 _OTHER_CLASS = 0.02
 _UNSURE_COST = 0.7  # nats for a class that cannot be confirmed
@@ -82,7 +82,7 @@ def _fit(one: Object, catalogue: Catalogue, judged: Mapping[tuple[str, str], Jud
     has_class, scores = np.ones(count, bool), np.zeros(count)
     if parts:
         has_class = ~(parts[0].probability < HOLDS)
-        scores += np.nan_to_num(np.log(parts[0].probability), nan=-_UNSURE_COST)
+        scores += np.where(np.isnan(parts[0].probability), -_UNSURE_COST, np.log(parts[0].probability))
     for look in _looks_of(one):
         probability, score, explain = judged[one.noun, look]
         if look in one.not_looks:
@@ -139,6 +139,6 @@ def _class_part(one: Object, catalogue: Catalogue) -> list[_Part]:
     videos = catalogue.trajectories.video
     if not meaning.says_more and one.noun != "vehicle":
         # Some trackers call a truck a car. In a video where others are tracked as trucks, a car is none.
-        is_told_apart = np.isin(videos, videos[fits == 1]) & ~np.isin(labels, _VAGUE)
+        is_told_apart = (np.bincount(videos, fits == 1) > 0)[videos] & ~_IS_VAGUE[labels]
         fits = np.where(np.isnan(fits) & is_told_apart, 0, fits)
     return [_Part(one.noun, low + (high - low) * np.where(is_oversized, np.nan, fits), explain)]

@@ -20,18 +20,18 @@ ZONE_REASON = "the camera has left the view on which the zones were drawn"
 class Unknowns:
     def __init__(self, catalogue: Catalogue) -> None:
         self._catalogue = catalogue
-        self.hidden = cache(self._hidden)
+        self.hidden, self.while_hidden = cache(self._hidden), cache(self._while_hidden)
 
     def of_relation(self, relation: Relation, allowed: Bool[np.ndarray, "role track"]) -> Events:
         """Wherever it could hold unseen. Pairs that are near each other rank first."""
         hidden = self.hidden(False)
         if not len(hidden.start):
             return hidden
-        fits = allowed & relation.allowed[:, self._catalogue.trajectories.labels]
+        fits = allowed & relation.allowed.take(self._catalogue.trajectories.labels, axis=1)
         first, *others = (hidden.take(role[hidden.tracks[:, 0]]) for role in fits)
         if not others:
             return first
-        found = [self.while_hidden(self._catalogue.events_of("near"))]
+        found = [self.while_hidden("near")]
         if not (relation.momentary or relation.at_rest):  # one can follow or approach another from afar
             video = self._catalogue.trajectories.video
             pairs, picks = _shared(first, video[first.tracks[:, :1]], others[0], video[others[0].tracks[:, :1]])
@@ -41,9 +41,10 @@ class Unknowns:
         main, context = pairs.tracks[:, :2].T
         return pairs.take(fits[0, main] & fits[1, context] & (main != context))
 
-    def while_hidden(self, events: Events) -> Events:
+    def _while_hidden(self, relation: str) -> Events:
         """The parts of the events that hold in which the first object's motion is hidden, as stand-ins."""
-        hidden, events = self.hidden(False), events.take(events.confidence >= HOLDS)
+        hidden, events = self.hidden(False), self._catalogue.events_of(relation)
+        events = events.take((events.confidence >= HOLDS) & np.isin(events.tracks[:, 0], hidden.tracks[:, 0]))
         found, _ = _shared(events, events.tracks[:, :1], hidden, hidden.tracks[:, :1])
         return found._replace(measures=np.full_like(found.measures, np.nan))
 

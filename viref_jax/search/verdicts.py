@@ -1,5 +1,7 @@
 """Gives each occurrence its verdict, its confidence and the score that orders it."""
 
+import functools
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -38,29 +40,34 @@ class Scored(NamedTuple):
         # Where a rule leaves a pair undecided, it has still checked that the two are placed and move as they must.
         is_pair = np.array([len(getattr(part, "objects", ())) > 1 for part in plan.parts], bool) & ~is_hint
         open_parts = np.where(is_pair[None] & (events < HOLDS), HOLDS, np.nan)
-        parts = [np.where(is_open, open_parts, events), np.full((count, len(plan.waived)), _WAIVED)]
+        waived = np.full((len(plan.waived), count), _WAIVED)
+        parts = [*np.where(is_open, open_parts, events).T, *waived]
         is_unchecked = (np.isfinite(events) & is_open).any(axis=1) | bool(plan.query.unchecked)
-        logs = np.log(np.concatenate([events, parts[1]], axis=1), dtype=np.float64)
-        merit = np.fmin.reduce(logs, axis=1, initial=0) + _OTHER_PARTS * np.nansum(logs, axis=1)
+        logs = np.log(np.concatenate([events.T, waived]))
+        logs[np.isnan(logs)] = 0
+        merit = logs.min(axis=0, initial=0) + _OTHER_PARTS * logs.sum(axis=0)
         merit -= _BRIEF / (1 + np.diff(found.spans)[:, 0]) * ~found.is_momentary
         for position in plan.named:
-            fit, tracks = fits[position], found.tracks[:, position]
+            fit, tracks = fits[position], found.tracks[:, position].astype(np.intp)
             is_chosen = tracks >= 0
-            parts.append(np.where(is_chosen[:, None], fit.weakest[tracks, None], np.nan))
+            parts.append(np.where(is_chosen, fit.weakest[tracks], np.nan))
             is_unchecked |= is_chosen & fit.is_unchecked[tracks]
             merit += is_chosen * fit.scores[tracks]
 
-        weakest = np.fmin.reduce(np.concatenate(parts, axis=1), axis=1, initial=np.nan)
+        weakest = functools.reduce(np.fmin, parts, np.full(count, np.nan))
         weakest = np.where(np.isnan(weakest), np.where(is_unchecked, _WAIVED, 1.0), weakest)
         verdict = np.where(weakest < HOLDS, NEAR_MISS, np.where(is_unchecked, POSSIBLE, MATCH))
         confidence = np.where(verdict == POSSIBLE, (weakest + HOLDS) / 2, weakest)
 
-        keys, lowest = found.tracks.copy(), np.array([members.min() for members in groups], np.int32)
+        keys, lowest = found.tracks.copy("F"), np.array([members.min() for members in groups], np.int32)
         for number, part in enumerate(plan.parts):
             if getattr(part, "relation", None) == GROUP and count:
                 keys[:, part.objects[0]] = lowest[found.found[:, number, MEASURES][:, 1].astype(int)]  # type: ignore[union-attr]
-        alike = sorted(plan.query.interchangeable)
-        keys[:, alike] = np.sort(keys[:, alike], axis=1)
+        for one, other in itertools.combinations(sorted(plan.query.interchangeable), 2):  # sorts these columns
+            keys[:, one], keys[:, other] = (
+                np.minimum(keys[:, one], keys[:, other]),
+                np.maximum(keys[:, one], keys[:, other]),
+            )
         return cls(found, keys, verdict, confidence, merit)
 
     @property
@@ -68,14 +75,15 @@ class Scored(NamedTuple):
         return self.merit - _VERDICT_GAP * self.verdict
 
     def take(self, rows: np.ndarray) -> Self:
-        return type(self)(self.occurrences.take(rows), *(column[rows] for column in self[1:]))
+        rows = intervals.rows_of(rows)
+        return type(self)(self.occurrences.take(rows), *(intervals.take(column, rows) for column in self[1:]))
 
     def merged(self, plan: Plan) -> Self:
         """One row for each occurrence: the branches of an "or", or a group's members, may find the same one."""
         spans = self.occurrences.spans
         # A gap in a negation, however short, is an event that speaks against it.
         gap = 0 if any(isinstance(part, Not) for part in plan.parts) else _SAME_OCCURRENCE
-        run = intervals.runs(np.c_[self.keys, self.verdict], spans, gap)
+        run = intervals.runs(intervals.table(*self.keys.T, self.verdict), spans, gap)
         best = self.take(intervals.best_of_each(run, self.merit))
         return best._replace(occurrences=best.occurrences._replace(spans=intervals.hulls(run, spans)))
 
@@ -83,4 +91,4 @@ class Scored(NamedTuple):
         return self.take(intervals.best_of_each(intervals.number_rows(keys), self.score))
 
     def ranked(self, top: int | None) -> Self:
-        return self.take(np.argsort(-self.score, kind="stable")[:top])
+        return self.take(intervals.highest(self.score, top))

@@ -50,7 +50,8 @@ def may_be(
     """Which tracks may, by the length of their footprints, be of another class than their file gives."""
     found = np.zeros(len(labels), bool)
     for given, others, metres in _LOOSE_CLASSES:
-        found |= (labels == CLASSES.index(given)) & (lengths > metres) & (other in others)
+        if other in others:
+            found |= (labels == CLASSES.index(given)) & (lengths > metres)
     return found
 
 
