@@ -62,6 +62,20 @@ def test_another_order_of_relations_does_not_mislabel_stored_events(catalogue, e
     assert listed(catalogue.events, catalogue.trajectories, names) == expected
 
 
+def test_a_stored_calibration_gives_the_same_ground_without_a_fit(catalogue, monkeypatch):
+    fitted = Ground.of(VIDEOS[2])
+    monkeypatch.delattr("viref_jax.tracks.ground.fit_camera")
+    np.testing.assert_equal((catalogue.ground(2).rows, catalogue.ground(2).camera), (fitted.rows, fitted.camera))
+
+
+def test_videos_without_a_stored_calibration_are_fitted_again(catalogue):
+    older = catalogue.only(0)
+    older = older._replacing(["calibration"], {}, older.entries[0].events)
+    mixed = Catalogue.join([older, catalogue.only(2)])
+    for video, trajectories in enumerate(VIDEOS[::2]):
+        np.testing.assert_equal(mixed.ground(video).rows, Ground.of(trajectories).rows)
+
+
 def test_a_videos_ground_is_made_once(catalogue):
     assert catalogue.ground(2) is catalogue.ground(2)
     np.testing.assert_equal(find_events(catalogue.ground(2)), find_events(Ground.of(VIDEOS[2])))

@@ -27,6 +27,7 @@ from viref_jax.index.looks import Looks
 from viref_jax.relations.detection import find_events, in_view
 from viref_jax.relations.events import Events
 from viref_jax.relations.table import POSITIONS, RELATIONS
+from viref_jax.tracks.calibration import Camera
 from viref_jax.tracks.camera_motion import CameraMotion
 from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.ground import Ground
@@ -42,6 +43,7 @@ TRACK_COLUMNS = frozenset({"labels", "guessed", "spans", "ticks", "rows"})
 _CAMERA_COLUMNS = tuple(f"camera_{field}" for field in CameraMotion._fields)  # only of a camera that moves
 _EVENT = "event_"  # the prefix of a column that holds a field of `Events`; all other columns are of `Candidates`
 _LENGTHS = "footprint_lengths"
+_CALIBRATION = "calibration"  # the fields of a video's fitted `Camera`; an index from an earlier release has none
 _CACHED_EVENTS = 2_000_000  # of 42 bytes each
 _CACHED_GROUNDS = 1024  # videos; a ground is little larger than its trajectories
 
@@ -95,12 +97,13 @@ class Catalogue:
         counts = zip(RELATIONS, np.bincount(events.relation, minlength=len(RELATIONS)).tolist(), strict=True)
         columns = {_EVENT + field: column for field, column in events._asdict().items() if field != "relation"}
         columns[_LENGTHS] = ground.footprints[:, 0].astype(np.float32)
+        columns[_CALIBRATION] = np.array(ground.camera, np.float32)
         old = [name for name in self.columns if name.startswith(_EVENT)]
         return self._replacing(old, columns, {name: count for name, count in counts if count})
 
     def with_candidates(self, model: "Model | None") -> Self:
         """This catalogue of one video, with the candidates of `model`, or with none."""
-        kept = TRACK_COLUMNS.union(LOOK_COLUMNS, _CAMERA_COLUMNS, [_LENGTHS])
+        kept = TRACK_COLUMNS.union(LOOK_COLUMNS, _CAMERA_COLUMNS, [_LENGTHS, _CALIBRATION])
         old = [name for name in self.columns.keys() - kept if not name.startswith(_EVENT)]
         columns = {}
         if model:
@@ -279,7 +282,12 @@ class Catalogue:
 
     @cached_property
     def _grounds(self) -> Callable[[int], Ground]:
-        return lru_cache(_CACHED_GROUNDS)(lambda video: Ground.of(self.only(video).trajectories, self.camera(video)))
+        return lru_cache(_CACHED_GROUNDS)(self._ground)
+
+    def _ground(self, video: int) -> Ground:
+        one = self.only(video)
+        fitted = Camera(*map(np.asarray, one.columns[_CALIBRATION])) if _CALIBRATION in one.columns else None
+        return Ground.of(one.trajectories, one.camera(0), fitted)
 
     @cached_property
     def _relations(self) -> Callable[[str], Events]:

@@ -13,12 +13,14 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from viref_jax.language.patterns import Wording
+from viref_jax.relations.events import DOUBTFUL
 from viref_jax.tracks import classes
 
 Margin: TypeAlias = Float[np.ndarray, " tick"]
 Amount: TypeAlias = Float[np.ndarray, " tick"] | float
 
 SURE = 5.0  # margins count up to this size
+DOUBTFUL_MARGIN = float(np.log(DOUBTFUL / (1 - DOUBTFUL)))
 
 # The classes that can take a role. A track without a class can take any.
 ANY = frozenset(classes.CLASSES)
@@ -123,6 +125,11 @@ def all_of(*margins: Amount) -> Margin:
 
 def any_of(*margins: Amount) -> Margin:
     return np.asarray(reduce(np.maximum, margins))
+
+
+def fails_throughout(margin: Margin) -> bool:
+    """Then a rule that needs this condition has no event, not even a doubtful one, and can skip its others."""
+    return not (margin > DOUBTFUL_MARGIN).any()
 
 
 def surely(condition: Bool[np.ndarray, " tick"]) -> Margin:

@@ -1,20 +1,19 @@
 """Applies the rules to the tracks of one video, and turns their margins into events."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from viref_jax.relations.definition import Evidence, Relation, above, all_of, below
+from viref_jax.relations.definition import DOUBTFUL_MARGIN, Evidence, Relation, above, all_of, below
 from viref_jax.relations.events import HOLDS, Events
-from viref_jax.relations.margins import DOUBTFUL_MARGIN, events_from, events_of, except_where, undecided_events
+from viref_jax.relations.margins import events_from, events_of, except_where, undecided_events
 from viref_jax.relations.motion import Motion
 from viref_jax.relations.pairs import Group, Pair
 from viref_jax.relations.rules.company import retraces
 from viref_jax.relations.surroundings import HEADWAY, near_pairs, successors
 from viref_jax.relations.table import POSITIONS, RELATIONS
-from viref_jax.tracks.classes import CLASSES, may_be
 from viref_jax.tracks.ground import Ground
 from viref_jax.tracks.segments import Segments, stretches_of
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND, Trajectories, ticks
@@ -37,16 +36,8 @@ def find_events(ground: Ground) -> Events:
     moves = np.logical_or.reduceat((motion.moving > DOUBTFUL_MARGIN) & motion.has_speed, motion.time.starts)
     for in_motion in (False, True):
         relations = [relation for relation in stored if relation.arity == 2 and (in_motion or relation.at_rest)]
-        for chunk in _chunks(motion, pairs[moves[pairs].any(axis=1) == in_motion]):
-            pair = Pair(motion, chunk)
-            exchanged = pair.exchanged()
-            for relation in relations:
-                events = _apply(relation, pair)
-                if not relation.symmetric:
-                    events = Events.join([events, _apply(relation, exchanged)])
-                found.append(events)
-                if relation.converse:
-                    found.append(_exchanged(events, relation.converse))
+        chunks = _chunks(motion, pairs[moves[pairs].any(axis=1) == in_motion])
+        found += [_of_pairs(relations, motion, chunk) for chunk in chunks]
     unseen = _following_unseen(motion)
     for name, converse in (("following", "leading"), ("behind", "in front of")):
         found += [
@@ -116,6 +107,18 @@ def _by_member(events: Events, ground: Ground, chain: Int[np.ndarray, " track"])
     return events
 
 
+def _of_pairs(relations: Sequence[Relation], motion: Motion, stretches: Int[np.ndarray, "n 2"]) -> Events:
+    """In both orders."""
+    pair, found = Pair(motion, stretches), []
+    exchanged = pair.exchanged()
+    for relation in relations:
+        both = [_apply(relation, one) for one in (pair, exchanged)[: 1 if relation.symmetric else 2]]
+        found += both
+        if relation.converse:
+            found += [_exchanged(events, relation.converse) for events in both]
+    return Events.join(found)
+
+
 def _following_unseen(motion: Motion) -> Events:
     """Following, of pairs that are hardly or never in view together."""
     pairs, found = successors(motion), [Events.empty()]
@@ -129,7 +132,7 @@ def _following_unseen(motion: Motion) -> Events:
             events = events_from(pair, evidence, RELATIONS["following"].shortest)
             found.append(events._replace(start=events.start - seconds))  # from when the first of the two is there
     events = Events.join(found)
-    events = events.take(_fit(RELATIONS["following"], _classes(motion.ground), events.tracks))
+    events = events.take(_fit(RELATIONS["following"], motion.ground.role_classes, events.tracks))
     events = events.take(np.argsort(-events.confidence, kind="stable"))
     return events.take(np.unique(events.tracks, axis=0, return_index=True)[1])
 
@@ -197,29 +200,24 @@ def _chunks(motion: Motion, stretches: Int[np.ndarray, "n arity"]) -> Iterator[I
 
 
 def _apply(relation: Relation, subject: Motion | Group) -> Events:
-    labels = _classes(subject.ground)
-    if not _fit(relation, labels, subject.tracks).any():
+    labels, is_for_all = subject.ground.role_classes, relation.allowed.all()
+    if not (is_for_all or _fit(relation, labels, subject.tracks).any()):
         return Events.empty()
     evidence = relation.rule(subject)
     if relation.needs_motion and subject.ground.motion is not None:
         evidence = except_where(subject.is_hidden_by_camera, evidence)
     events = events_from(subject, evidence, relation.shortest, relation.momentary)
     if evidence.undecided is not None:
-        events = Events.join([events, undecided_events(subject, evidence, relation.shortest, events)])
-    if not len(events.start):
+        undecided = undecided_events(subject, evidence, relation.shortest, events)
+        events = Events.join([events, undecided]) if len(undecided.start) else events
+    events.relation[:] = POSITIONS[relation.name]
+    if is_for_all or not len(events.start):
         return events
     events = events.take(_fit(relation, labels, events.tracks))
-    events.relation[:] = POSITIONS[relation.name]
     # A track without a class can take any role, but it ranks low in one that its shape speaks against.
     odd = ~_fit(relation, subject.ground.kinds, events.tracks) & (events.confidence > HOLDS)
     events.confidence[odd] = HOLDS + (events.confidence[odd] - HOLDS) / 5
     return events
-
-
-def _classes(ground: Ground) -> Int[np.ndarray, " track"]:
-    """For choosing roles. An "object" that is large enough may be a vehicle, as if it had no class."""
-    labels = ground.trajectories.labels
-    return np.where(may_be(labels, ground.footprints[:, 0], "bike"), CLASSES.index("unknown"), labels)
 
 
 def _fit(

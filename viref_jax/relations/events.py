@@ -32,6 +32,7 @@ class Events(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence["Events"]) -> "Events":
+        parts = [part for part in parts if len(part.start)]
         return cls(*(np.concatenate(columns) for columns in zip(cls.empty(), *parts, strict=True)))
 
     def take(self, chosen: Shaped[np.ndarray, " n"] | slice) -> "Events":

@@ -3,14 +3,12 @@
 import numpy as np
 from jaxtyping import Bool, Float, Int
 
-from viref_jax.relations.definition import SURE, Evidence
-from viref_jax.relations.events import DOUBTFUL, HOLDS, NO_RELATION, Events
+from viref_jax.relations.definition import DOUBTFUL_MARGIN, SURE, Evidence
+from viref_jax.relations.events import HOLDS, NO_RELATION, Events
 from viref_jax.relations.motion import Motion
 from viref_jax.relations.pairs import Group
 from viref_jax.tracks.segments import Segments
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND
-
-DOUBTFUL_MARGIN = float(np.log(DOUBTFUL / (1 - DOUBTFUL)))
 
 
 def events_from(subject: Motion | Group, evidence: Evidence, shortest: float, momentary: bool = False) -> Events:
@@ -27,20 +25,20 @@ def events_from(subject: Motion | Group, evidence: Evidence, shortest: float, mo
     lasts = (count >= needed) & (count >= 0.5 * (last - first + 1))
     first, last = first[lasts], last[lasts]
     outer_first, outer_last = time.runs(possible, TICKS_PER_SECOND)
-    doubtful = np.searchsorted(first, outer_first) == np.searchsorted(first, outer_last, side="right")
+    doubtful = first.searchsorted(outer_first) == first.searchsorted(outer_last, "right")
     doubtful &= outer_last - outer_first + 1 >= 0.6 * needed
     sure = np.arange(len(first) + doubtful.sum()) < len(first)
-    first, last = np.append(first, outer_first[doubtful]), np.append(last, outer_last[doubtful])
+    first, last = np.concatenate([first, outer_first[doubtful]]), np.concatenate([last, outer_last[doubtful]])
 
     if not len(first):
         return Events.empty()
 
     # From here on only the ticks of events are read.
     runs = Segments(last - first + 1)
-    ticks = runs.spread(first) + runs.step
+    ticks = runs.ranges(first)
 
     # An event that holds ranks by its mean margin, and lower if it is untypical, brief or poorly located.
-    level = runs.means(np.clip(margin[ticks], DOUBTFUL_MARGIN, SURE))
+    level = runs.means(margin[ticks].clip(DOUBTFUL_MARGIN, SURE))
     strength = np.maximum(level, 0.05)
     if evidence.typical is not None:
         strength *= 0.25 + 0.75 * np.clip(runs.means(evidence.typical[ticks]) / SURE, 0, 1)
@@ -51,8 +49,8 @@ def events_from(subject: Motion | Group, evidence: Evidence, shortest: float, mo
     measures = np.zeros((len(first), 2))
     for column, values in enumerate(evidence.measures):
         measures[:, column] = runs.means(values[ticks])
-    segment = np.searchsorted(time.starts, first, side="right") - 1
-    spans = (np.stack([first, last]) + (subject.first_tick - time.starts)[segment][None]) / TICKS_PER_SECOND
+    segment = time.starts.searchsorted(first, "right") - 1
+    spans = (np.array([first, last]) + (subject.first_tick - time.starts)[segment][None]) / TICKS_PER_SECOND
     return events_of(subject.tracks[segment], spans, confidence, measures)
 
 
@@ -69,10 +67,14 @@ def undecided_events(subject: Motion | Group, evidence: Evidence, shortest: floa
     """Where boxes cannot tell, for the tuples of which the relation is never seen to hold."""
     if evidence.undecided is None:
         return Events.empty()
-    events = events_from(subject, Evidence(evidence.undecided), min(shortest, 1.2))
-    shape = (len(subject.ground.kinds) + 1,) * 3
-    asked, known = (np.ravel_multi_index(tuple(one.tracks.T + 1), shape) for one in (events, decided))
-    return as_undecided(events.take((events.confidence >= HOLDS) & ~np.isin(asked, known[decided.confidence >= HOLDS])))
+    places = (len(subject.ground.kinds) + 1) ** np.arange(subject.tracks.shape[1])
+    known = np.sort(decided.tracks[decided.confidence >= HOLDS, : len(places)] @ places)
+    asked = subject.tracks @ places
+    is_open = subject.time.spread(known.searchsorted(asked) == known.searchsorted(asked, "right"))
+    if not (is_open & (evidence.undecided >= 0)).any():
+        return Events.empty()
+    events = events_from(subject, Evidence(np.where(is_open, evidence.undecided, -SURE)), min(shortest, 1.2))
+    return as_undecided(events.take(events.confidence >= HOLDS))
 
 
 def as_undecided(events: Events) -> Events:
@@ -83,8 +85,8 @@ def as_undecided(events: Events) -> Events:
 def _sums(
     holds: Bool[np.ndarray, " tick"], first: Int[np.ndarray, " run"], last: Int[np.ndarray, " run"]
 ) -> Int[np.ndarray, " run"]:
-    where = np.flatnonzero(holds)
-    return np.searchsorted(where, last, side="right") - np.searchsorted(where, first)
+    where = holds.nonzero()[0]
+    return where.searchsorted(last, "right") - where.searchsorted(first)
 
 
 def events_of(

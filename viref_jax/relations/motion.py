@@ -5,6 +5,7 @@ Points and directions on the ground are complex numbers, x + iy, so that a posit
 
 from collections.abc import Callable, Hashable
 from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
@@ -21,6 +22,7 @@ IS_VEHICLE = np.array([label in VEHICLES for label in CLASSES])
 RUNNING_SPEED = 2.6  # metres a second
 
 _UNDECIDED = -0.6  # the margin of both moving and standing where the speed is unknown
+_Function = TypeVar("_Function", bound=Callable[..., np.ndarray])
 
 
 class Motion:
@@ -43,7 +45,7 @@ class Motion:
         self._depth = rows[columns.DEPTH]
         self.length, self.width = ground.footprints[self.track].T.copy()
         self.is_vehicle = IS_VEHICLE[ground.kinds][self.track]
-        self.results: dict[Hashable, np.ndarray] = {}  # see `once_per_motion`
+        self.results: dict[Hashable, np.ndarray] = {}  # see `shared`
 
     def by_kind(self, person: float, vehicle: float) -> Float[np.ndarray, " tick"]:
         return np.where(self.is_vehicle, np.float32(vehicle), np.float32(person))
@@ -156,16 +158,16 @@ class Motion:
         )
 
 
-def once_per_motion(function: Callable[[Motion, int], np.ndarray]) -> Callable[[Motion, int], np.ndarray]:
-    """Caches what takes a pass over the whole video, since every chunk of pairs asks for it."""
+def shared(function: _Function) -> _Function:
+    """Keeps the result in the `results` of the first argument, for the other rules and chunks of pairs that need it."""
 
     @wraps(function)
-    def cached(motion: Motion, sign: int) -> np.ndarray:
-        if (function, sign) not in motion.results:
-            motion.results[function, sign] = function(motion, sign)
-        return motion.results[function, sign]
+    def cached(subject: Any, *arguments: Hashable) -> Any:
+        if (key := (function, *arguments)) not in subject.results:
+            subject.results[key] = function(subject, *arguments)
+        return subject.results[key]
 
-    return cached
+    return cast(_Function, cached)
 
 
 def unit(vectors: Complex[np.ndarray, "*shape"]) -> Complex[np.ndarray, "*shape"]:

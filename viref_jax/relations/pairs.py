@@ -1,5 +1,6 @@
 """Two or three objects over the ticks in which all are in view: the quantities that the rules share."""
 
+from collections.abc import Hashable
 from functools import cached_property
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
 
 from viref_jax.relations.definition import Margin, above, all_of, below
-from viref_jax.relations.motion import Motion, unit
+from viref_jax.relations.motion import Motion, shared, unit
 from viref_jax.relations.surroundings import HEADWAY, LONGEST_HEADWAY, ROAD_REACH
 from viref_jax.tracks.segments import Segments
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND
@@ -21,14 +22,16 @@ class Role:
         self.index = index
 
     def __getattr__(self, name: str) -> Any:
-        values = np.take(getattr(self.motion, name), self.index, axis=-1)
+        values = getattr(self.motion, name).take(self.index, axis=-1)
         setattr(self, name, values)
         return values
 
     def later(self, steps: Int[np.ndarray, " tick"] | int) -> "Role":
         """The same object so many ticks later or, failing that, when it goes out of view."""
         time = self.motion.time
-        return Role(self.motion, np.clip(self.index + steps, time.first[self.index], time.last[self.index]))
+        return Role(
+            self.motion, np.minimum(np.maximum(self.index + steps, time.first[self.index]), time.last[self.index])
+        )
 
     def radius(self, direction: Complex[np.ndarray, " tick"]) -> Float[np.ndarray, " tick"]:
         """Half the extent of its footprint, taken as an ellipse, in a direction."""
@@ -50,7 +53,8 @@ class Group:
         self.first_tick = firsts.max(axis=1)
         self.time = Segments((firsts + motion.time.lengths[stretches]).min(axis=1) - self.first_tick)
         starts = motion.time.starts[stretches] + self.first_tick[:, None] - firsts
-        self.roles = [Role(motion, self.time.spread(start) + self.time.step) for start in starts.T]
+        self.roles = [Role(motion, self.time.ranges(start)) for start in starts.T]
+        self.results: dict[Hashable, np.ndarray] = {}  # see `shared`
 
     @cached_property
     def error(self) -> Float[np.ndarray, " tick"]:
@@ -75,7 +79,7 @@ class Pair(Group):
     def exchanged(self) -> "Pair":
         """The pairs in the other order. What does not depend on the order is not computed again."""
         other = object.__new__(Pair)
-        shared = (
+        symmetric = (
             "ground",
             "first_tick",
             "time",
@@ -89,8 +93,8 @@ class Pair(Group):
             "headway",
             "passing_gap",
         )
-        vars(other).update({name: getattr(self, name) for name in shared})
-        other.tracks, other.roles = self.tracks[:, ::-1], self.roles[::-1]
+        vars(other).update({name: getattr(self, name) for name in symmetric})
+        other.tracks, other.roles, other.results = self.tracks[:, ::-1], self.roles[::-1], {}
         return other
 
     @cached_property
@@ -132,7 +136,7 @@ class Pair(Group):
 
     @cached_property
     def vehicles(self) -> Int[np.ndarray, " tick"]:
-        return self.a.is_vehicle.astype(np.int8) + self.b.is_vehicle
+        return self.a.is_vehicle.astype(np.intp) + self.b.is_vehicle
 
     @cached_property
     def speed(self) -> Float[np.ndarray, " tick"]:
@@ -165,6 +169,7 @@ class Pair(Group):
         """Where b is along their common way: metres ahead of a, and to its left."""
         return self.offset * unit(self.a.heading + self.b.heading).conj()
 
+    @shared
     def offset_in(self, seconds: float) -> Complex[np.ndarray, " tick"]:
         """The offset so much later. Once either is out of view, both are taken to keep their velocities."""
         then = self.time.later(seconds)
@@ -172,7 +177,7 @@ class Pair(Group):
         return self.offset[then] + (self.b.velocity - self.a.velocity)[then] * np.clip(unseen, -1.5, 1.5)
 
     def by_kind(self, people: float, mixed: float, vehicles: float) -> Float[np.ndarray, " tick"]:
-        return np.array([people, mixed, vehicles], np.float32)[self.vehicles]
+        return np.array([people, mixed, vehicles], np.float32).take(self.vehicles)
 
     def closer_than(self, people: float, mixed: float, vehicles: float) -> Margin:
         """The gap is under so many metres, by how many of the two are vehicles."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
 
-from viref_jax.relations.motion import IS_VEHICLE, Motion, once_per_motion
+from viref_jax.relations.motion import IS_VEHICLE, Motion, shared
 from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.ground import VX, VY, Ground, X, Y
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND, ticks
@@ -89,7 +89,7 @@ def nearest_of_its_kind(motion: Motion) -> Float[np.ndarray, " tick"]:
     return nearest[np.searchsorted(asked, motion.time.index, side="right") - 1]
 
 
-@once_per_motion
+@shared
 def is_handed_over(motion: Motion, sign: int) -> Bool[np.ndarray, " tick"]:
     """Whether another stretch takes up where this one ends (1), or led up to where it begins (-1).
 

@@ -1,6 +1,7 @@
 """Where the objects of one video are on the ground, in metres, estimated from their boxes alone."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -9,7 +10,7 @@ from jaxtyping import Bool, Complex, Float, Int
 from viref_jax.tracks.calibration import SHAPES, STRIDE_SECONDS, UNEVEN_GROUND, Camera, Samples, fit_camera, view
 from viref_jax.tracks.camera_motion import CameraMotion, steadied
 from viref_jax.tracks.chains import join_broken_tracks
-from viref_jax.tracks.classes import CLASSES
+from viref_jax.tracks.classes import CLASSES, may_be
 from viref_jax.tracks.partial_boxes import extend_past_frame, has_hidden_feet, restore_heights, shortfall
 from viref_jax.tracks.segments import Segments, Stretches, stretches_of, window_sums
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND, Trajectories, ticks
@@ -44,19 +45,20 @@ class Ground:
     joined: "tuple[Ground, Int[np.ndarray, ' track']] | None" = None
 
     @classmethod
-    def of(cls, trajectories: Trajectories, motion: CameraMotion | None = None) -> Self:
+    def of(cls, trajectories: Trajectories, motion: CameraMotion | None = None, camera: Camera | None = None) -> Self:
+        """A `camera` that was fitted to these trajectories before spares most of the work."""
         if motion is not None and motion.is_still:
             motion = None
         chains = join_broken_tracks(trajectories)
         if chains is None:
-            return cls._estimate(trajectories, motion)
-        whole, chain = cls._estimate(chains.trajectories, motion), chains.chain
+            return cls._estimate(trajectories, motion, camera)
+        whole, chain = cls._estimate(chains.trajectories, motion, camera), chains.chain
         by_track = whole.has_speed[chain], whole.footprints[chain], whole.kinds[chain]
         stretches = stretches_of(trajectories)
         return cls(trajectories, whole.rows[chains.places], *by_track, stretches, whole.camera, motion, (whole, chain))
 
     @classmethod
-    def _estimate(cls, trajectories: Trajectories, motion: CameraMotion | None) -> Self:
+    def _estimate(cls, trajectories: Trajectories, motion: CameraMotion | None, camera: Camera | None) -> Self:
         stretches = stretches_of(trajectories)
         rows = np.zeros((len(trajectories.rows), 9), np.float32)
         has_speed = np.zeros(len(trajectories.ids), bool)
@@ -88,7 +90,7 @@ class Ground:
         is_person = kinds[track] == _PERSON
         squat = is_person & (shortfall(np.log(boxes[3] / boxes[2]), stretches) > 0.5)
         collapsed = boxes[3] < 0.75 * stretches.mean(boxes[3], -0.6, 0.6)
-        camera = fit_camera(
+        camera = camera or fit_camera(
             _samples(trajectories, boxes, cut | squat | collapsed, is_person & ~travelling, shapes, stretches),
             float(frame.min() / frame.max()),
         )
@@ -105,6 +107,12 @@ class Ground:
             is_known = found[SPEED_ERROR] < UNKNOWN_SPEED
             has_speed |= _track_means(shows_speed * 1.0, track[own], is_known, len(has_speed)) > 0.5
         return cls(trajectories, rows, has_speed, shapes[:, :2] * sizes[:, None], kinds, stretches, camera, motion)
+
+    @cached_property
+    def role_classes(self) -> Int[np.ndarray, " track"]:
+        """For choosing roles. An "object" that is large enough may be a vehicle, as if it had no class."""
+        labels = self.trajectories.labels
+        return np.where(may_be(labels, self.footprints[:, 0], "bike"), CLASSES.index("unknown"), labels)
 
     def at(
         self, tracks: Int[np.ndarray, "*#shape"], seconds: Float[np.ndarray, "*#shape"]

@@ -17,7 +17,7 @@ class Segments:
 
     def __init__(self, lengths: Int[np.ndarray, " segment"]) -> None:
         self.lengths = lengths
-        self.starts = np.cumsum(lengths) - lengths
+        self.starts = lengths.cumsum() - lengths
         self._shifted: dict[int, Int[np.ndarray, " tick"]] = {}
 
     @cached_property
@@ -38,8 +38,12 @@ class Segments:
         """Ticks since the segment began."""
         return self.index - self.first
 
+    def ranges(self, firsts: Int[np.ndarray, " segment"]) -> Int[np.ndarray, " tick"]:
+        """In each segment, the numbers that count up from its first."""
+        return self.spread(firsts - self.starts) + self.index
+
     def spread(self, values: Shaped[np.ndarray, " segment"]) -> Shaped[np.ndarray, " tick"]:
-        return np.repeat(values, self.lengths)
+        return values.repeat(self.lengths)
 
     def clamp(self, index: Int[np.ndarray, " tick"]) -> Int[np.ndarray, " tick"]:
         return np.minimum(np.maximum(index, self.first), self.last)
@@ -71,18 +75,23 @@ class Segments:
         self, holds: Bool[np.ndarray, " tick"], bridged: int = 0
     ) -> tuple[Int[np.ndarray, " run"], Int[np.ndarray, " run"]]:
         """The first and last index of each run of True, across breaks of at most `bridged` ticks."""
-        where = np.flatnonzero(holds)
-        if not len(where):
-            return where, where
-        breaks = np.flatnonzero((np.diff(where) > bridged + 1) | (where[:-1] < self.first[where[1:]]))
-        return where[np.append(0, breaks + 1)], where[np.append(breaks, -1)]
+        linked = np.zeros(len(holds) + 1, bool)  # whether a tick and the one before it are in one unbroken run
+        linked[1:-1] = holds[1:] & holds[:-1]
+        linked[self.starts] = False
+        first, last = (holds > linked[:-1]).nonzero()[0], (holds > linked[1:]).nonzero()[0]
+        if not bridged or len(first) < 2:
+            return first, last
+        is_break = np.ones(len(first) + 1, bool)
+        is_break[1:-1] = (first[1:] - last[:-1] > bridged + 1) | (last[:-1] < self.first[first[1:]])
+        return first[is_break[:-1]], last[is_break[1:]]
 
     def fill(
         self, first: Int[np.ndarray, " run"], last: Int[np.ndarray, " run"], values: Float[np.ndarray, " run"]
     ) -> Float[np.ndarray, " tick"]:
         """Each run's value at its ticks, and 0 outside the runs."""
-        run = np.searchsorted(last, self.index)
-        return (np.pad(values, (0, 1))[run] * (np.append(first, 0)[run] <= self.index)).astype(np.float32)
+        filled, runs = np.zeros(self.lengths.sum(), np.float32), Segments(last - first + 1)
+        filled[runs.ranges(first)] = runs.spread(values)
+        return filled
 
 
 class Stretches(Segments):

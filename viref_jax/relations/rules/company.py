@@ -16,11 +16,12 @@ from viref_jax.relations.definition import (
     any_of,
     below,
     converse,
+    fails_throughout,
     relation,
     surely,
     worded,
 )
-from viref_jax.relations.motion import RUNNING_SPEED
+from viref_jax.relations.motion import RUNNING_SPEED, shared
 from viref_jax.relations.pairs import Pair
 from viref_jax.relations.rules.places import APART
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND
@@ -28,6 +29,7 @@ from viref_jax.tracks.trajectories import TICKS_PER_SECOND
 _BRIEF = "they are close, but not seen for long enough"
 
 
+@shared
 def _overtakes(pair: Pair) -> Margin:
     """Whether a is ahead of b some seconds before or after."""
     lead = np.where(pair.same_way > 0, pair.on_way.real, 0)
@@ -127,12 +129,13 @@ converse(
 def chasing(pair: Pair) -> Evidence:
     """Follows at a run one who is as fast; for vehicles, at over 12 m/s and less than a second behind."""
     pace = pair.by_kind(RUNNING_SPEED, RUNNING_SPEED, 12)
+    if fails_throughout(fast := above(pair.speed, pace, pace / 12)):
+        return Evidence(fast)
     close = any_of(surely(pair.vehicles < 2), below(pair.gap, pair.speed, pair.blur))
-    return Evidence(
-        all_of(_in_its_tracks(pair, 2.2), above(pair.speed, pace, pace / 12), close), (pair.gap, pair.a.speed)
-    )
+    return Evidence(all_of(_in_its_tracks(pair, 2.2), fast, close), (pair.gap, pair.a.speed))
 
 
+@shared
 def _briefly_close(pair: Pair) -> Margin:
     """They go the same way at arm's length, in the few seconds for which both are seen."""
     is_brief = pair.time.spread(pair.time.lengths) <= 3 * TICKS_PER_SECOND
@@ -141,6 +144,7 @@ def _briefly_close(pair: Pair) -> Margin:
     )
 
 
+@shared
 def _keep_pace(pair: Pair) -> Margin:
     """The offset between them changes little."""
     low, high = pair.time.later(-1.4), pair.time.later(1.4)
@@ -243,6 +247,7 @@ def parting(pair: Pair) -> Evidence:
     return _join(pair, -1)
 
 
+@shared
 def _as_one(pair: Pair) -> Margin:
     """Their boxes overlap and keep their offset while they travel. What is off the ground has no place on it."""
     a, b, time = pair.a.steady_box, pair.b.steady_box, pair.time

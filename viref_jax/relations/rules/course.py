@@ -16,7 +16,7 @@ from viref_jax.relations.definition import (
     surely,
     worded,
 )
-from viref_jax.relations.motion import Motion, once_per_motion
+from viref_jax.relations.motion import Motion, shared
 from viref_jax.relations.surroundings import is_handed_over, nearest_of_its_kind
 from viref_jax.tracks.trajectories import TICKS_PER_SECOND
 
@@ -26,6 +26,7 @@ _GOES = {"measured": "{0} m/s", "shortest": 1.2}
 _PLACE = {"measured": "{0}% across the picture", "needs_motion": False, "at_rest": True, "shortest": 0.0}
 
 
+@shared
 def _whole_turn(it: Motion) -> Float[np.ndarray, " tick"]:
     """At each tick of a bend, the degrees of its sharpest point: a U-turn begins like a turn to one side."""
     first, last = it.time.runs(abs(it.turn) > 0.6 * _TURN, 2)
@@ -177,7 +178,7 @@ def in_the_middle(it: Motion) -> Evidence:
     return Evidence(below(abs((across := _percent_across(it)) - 50), 100 / 6, 3.5), (across,))
 
 
-@once_per_motion
+@shared
 def crosses_the_edge(it: Motion, sign: int) -> Margin:
     """Whether the stretch ends (1) by going out of the picture, or begins (-1) by coming into it."""
     return _over_the_edge(it, sign, it.box)

@@ -15,6 +15,7 @@ from viref_jax.relations.definition import (
     surely,
     worded,
 )
+from viref_jax.relations.motion import shared
 from viref_jax.relations.pairs import Pair
 from viref_jax.relations.rules.places import APART
 from viref_jax.relations.surroundings import REACH
@@ -92,6 +93,7 @@ def moving_away_from(pair: Pair) -> Evidence:
     return _closes_in(pair, -1)
 
 
+@shared
 def _goes_by(pair: Pair, seconds: float) -> Margin:
     """Within so many seconds each way, b was ahead of a and will be behind it, and a keeps going."""
     a = pair.a

@@ -16,6 +16,7 @@ from viref_jax.relations.definition import (
     all_of,
     any_of,
     below,
+    fails_throughout,
     relation,
     surely,
     worded,
@@ -39,6 +40,8 @@ _CHANGE = {"momentary": True, "shortest": 0.6}
 def stopping_for(pair: Pair) -> Evidence:
     """Stops, and stands while the other crosses its way just ahead."""
     a, b, time = pair.a, pair.b, pair.time
+    if fails_throughout(a.stopping):
+        return Evidence(a.stopping)
     place = pair.offset * a.facing.conj()
     crosses = all_of(
         a.still,
@@ -56,6 +59,8 @@ def stopping_for(pair: Pair) -> Evidence:
 def stopping_behind(pair: Pair) -> Evidence:
     """Stops with the other standing just ahead, in its way and not facing it."""
     a, b, rest = pair.a, pair.b, pair.time.later(1.2)
+    if fails_throughout(a.stopping):
+        return Evidence(a.stopping)
     place = pair.offset * a.facing.conj()
     queues = all_of(
         b.still,
@@ -76,6 +81,8 @@ def waiting_at(pair: Pair) -> Evidence:
 
 
 def _pulls(pair: Pair, change: Margin, sign: int) -> Evidence:
+    if fails_throughout(change):
+        return Evidence(change)
     rest = pair.time.later(1.2 * sign)
     place = pair.offset * pair.a.facing.conj()
     beside = all_of(
