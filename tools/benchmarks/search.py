@@ -1,6 +1,6 @@
 """Times indexing, searching and describing through the public API, here and in another checkout, turn by turn.
 
-    python -m tools.benchmarks.search [--data DATA] [--only NAME ...] [--against CHECKOUT] [--keep DIR]
+    python -m tools.benchmarks.search [--data DATA] [--only NAME ...] [--jobs JOB ...] [--against CHECKOUT] [--keep DIR]
 
 DATA is the unpacked benchmark. The crowd and the ten hours are made up, and need no data.
 """
@@ -13,7 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -34,6 +34,16 @@ FOUR_OBJECTS = (
     "a person walking next to a person while a car is passing another car",
     "a person between two people who is near a car",
 )
+WHEN_ASKED = (
+    "a person left of a car",
+    "a person far from a car",
+    "a person between two cars",
+    "a person within 3 metres of a car",
+    "a car going faster than 20 km/h",
+)
+_QUESTIONS = {"search": SENTENCES, "four objects": FOUR_OBJECTS, "detected when asked": WHEN_ASKED}
+_JOBS = ("index", *_QUESTIONS, "process")
+_ONLY_HERE = ("four objects", "detected when asked")  # release 0.1.0 cannot answer these
 _CROWDS = {"crowd": (200, 60, 60), "ten-hours": (20, 36_000, 20)}  # in view, seconds, and seconds that each stays
 
 
@@ -50,12 +60,13 @@ def measure(job: str, tracks: str, index: str, options: dict[str, Any]) -> dict[
     viref = viref_jax.load()
     if job == "index":
         return {"indexing, s": timed(viref.index, tracks, index, **options)}
-    sentences = FOUR_OBJECTS if job == "four objects" else SENTENCES
-    for sentence in sentences:
-        viref.search(sentence, index)
+    sentences = _QUESTIONS[job]
+    first, *_ = [timed(viref.search, sentence, index) for sentence in sentences]
     seconds = [timed(viref.search, sentence, index) for sentence in sentences]
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     figures = {f"{job}, median s": median(seconds), f"{job}, slowest s": max(seconds), f"{job}, peak MB": peak}
+    if job == "detected when asked":
+        figures[f"{job}, the first s"] = first
     if job == "search":
         videos = json.loads(next(Path(index).glob("*/catalogue.json")).read_text())["videos"]
         ids, name = max(((video["ids"], video["facts"][0]) for video in videos), key=lambda video: len(video[0]))
@@ -70,10 +81,12 @@ def in_checkout(checkout: Path, *words: object) -> str:
     return subprocess.run(command, env=environment, cwd=checkout, check=True, capture_output=True, text=True).stdout
 
 
-def compare(name: str, tracks: Path, options: dict[str, Any], checkouts: list[Path], scratch: Path) -> None:
+def compare(
+    name: str, tracks: Path, options: dict[str, Any], checkouts: list[Path], scratch: Path, jobs: Sequence[str]
+) -> None:
     figures: dict[str, list[float]] = {}
-    for job in ("index", "search", "four objects", "process"):
-        for number, checkout in enumerate(checkouts[: 1 if job == "four objects" else None]):
+    for job in jobs:
+        for number, checkout in enumerate(checkouts[: 1 if job in _ONLY_HERE else None]):
             index = scratch / f"{name}-{number}"
             if job == "process":
                 command = "-m", "viref_jax.main", "search", SENTENCES[0], "--index", index
@@ -95,6 +108,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path)
     parser.add_argument("--only", nargs="+", choices=("benchmark", "ten-copies", *_CROWDS))
+    parser.add_argument("--jobs", nargs="+", choices=_JOBS, default=_JOBS, help="a missing index is always made")
     parser.add_argument("--against", type=Path, help="a checkout of another release, to time beside this one")
     parser.add_argument("--keep", type=Path, help="keep the inputs and indexes in this folder, and use them again")
     parser.add_argument("--measure", help=argparse.SUPPRESS)
@@ -113,8 +127,9 @@ def main() -> None:
                 tracks, reading = options.data.resolve(), {}
             elif not tracks.exists():
                 crowds.write_crowd(tracks, *_CROWDS[name])
+            tracks = copies(tracks, scratch / name) if name == "ten-copies" else tracks
             compare(
-                name, copies(tracks, scratch / name) if name == "ten-copies" else tracks, reading, checkouts, scratch
+                name, tracks, reading, checkouts, scratch, ["index", *(job for job in options.jobs if job != "index")]
             )
 
 
