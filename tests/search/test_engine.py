@@ -173,6 +173,16 @@ def test_a_count_is_of_different_objects(car_park):
     assert (found.main_objects["match"], found.occurrences["match"]) == (1, 2)
 
 
+def test_a_count_lists_its_matches_by_falling_confidence():
+    random = np.random.default_rng(0)
+    lasting, speeds = random.uniform(2, 15, 40), random.uniform(15, 60, 40)
+    corpus = corpus_of(*(line(n, 20 * n, 20 * n + lasting[n], (100, 300), (speeds[n], 0)) for n in range(40)))
+    listed, counted = (find(corpus, f"{opening} walking to the right", 40) for opening in ("people", "how many people"))
+    assert [one.confidence for one in listed] != sorted((one.confidence for one in listed), reverse=True)
+    assert [one.confidence for one in counted] == sorted((one.confidence for one in listed), reverse=True)
+    assert [one.score for one in counted] == sorted((one.score for one in counted), reverse=True)
+
+
 def test_a_days_tracks_are_searched_without_a_table_of_all_pairs():
     count = 10_000  # each shares the view with the one before and the one after
     day = corpus_of(*(line(n, 7 * n, 7 * n + 8, (100, 300), (35, 0)) for n in range(count)))

@@ -21,6 +21,7 @@ MATCH, POSSIBLE, NEAR_MISS = range(3)  # positions in `results.VERDICTS`
 _VERDICT_GAP = 50.0  # nats between the verdicts, so that the score alone orders the results
 _OTHER_PARTS = 0.1  # the weakest event decides the order, and the others count this much
 _BRIEF = 0.05  # nats at most; of equally sure states, the longer comes first
+_TIES = 1e-6  # in a count, the confidence decides the order, and all else counts this much
 _WAIVED = 0.1  # confidence in a part for which not even a doubtful event was found
 _SAME_OCCURRENCE = 1.0  # seconds between two spans of the same objects that are one occurrence
 
@@ -58,6 +59,8 @@ class Scored(NamedTuple):
         weakest = np.where(np.isnan(weakest), np.where(is_unchecked, _WAIVED, 1.0), weakest)
         verdict = np.where(weakest < HOLDS, NEAR_MISS, np.where(is_unchecked, POSSIBLE, MATCH))
         confidence = np.where(verdict == POSSIBLE, (weakest + HOLDS) / 2, weakest)
+        if plan.query.counts:  # so that the most doubtful of those counted are at the end
+            merit = np.log(np.maximum(confidence, _TIES)) + _TIES * merit
 
         keys, lowest = found.tracks.copy("F"), np.array([members.min() for members in groups], np.int32)
         for number, part in enumerate(plan.parts):
