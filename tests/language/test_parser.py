@@ -108,7 +108,7 @@ def test_a_real_word_is_not_corrected_into_another(sentence):
 
 @pytest.mark.parametrize(
     ("sentence", "message"),
-    [("", "empty"), (" ?, ", "empty"), ("car " * 10**5, "100 words"), ("five parked cars", "more than 4 objects")],
+    [("", "empty"), (" ?, ", "empty"), ("car " * 10**5, "100 words"), ("a man and five cars", "more than 4 objects")],
     ids=["empty", "punctuation", "long", "many objects"],
 )
 def test_what_cannot_be_answered_is_refused(sentence, message):

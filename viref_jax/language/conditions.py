@@ -118,6 +118,14 @@ def is_about_times(query: Query) -> bool:
     return is_denial and query.objects[0] == Object()
 
 
+def is_about_each(query: Query, wordings: Wordings) -> bool:
+    """Whether it only says what state one object is in, and where, so that those that fit at a time can be counted."""
+    parts = simultaneous(query.condition)
+    is_state = all(isinstance(part, Clause) and not (part.seconds or is_momentary(part, wordings)) for part in parts)
+    is_alone = all(one.is_place for one in query.objects[1:]) and not query.objects[0].group
+    return is_state and is_alone and not (query.superlative or query.counts)
+
+
 def reference_of(query: Query) -> int | None:
     """The object that "nearest" is measured from: the first that no clause ties to the main one."""
     tied = {number for clause in clauses_of(query.condition) if 0 in clause.objects for number in clause.objects}

@@ -14,6 +14,10 @@ from viref_jax.tracks.classes import TWO_WHEELERS, VEHICLES
 
 # What stands for an object that a wording implies but leaves out: "a person getting in".
 IMPLIED = {"PERSON": Object("person"), "CAR": Object("vehicle"), "BIKE": Object("bike")}
+TOO_MANY = (
+    f"the sentence names more than {MAX_OBJECTS} objects; leave some out, or ask for a group, as in "
+    '"a group of 5 people"'
+)
 
 
 def kinds(one: Object) -> set[str]:
@@ -49,6 +53,7 @@ class Mentions:
     ordinal: int = 1
     main: int = 0
     copies: Sequence[int] = ()  # the objects of "two cars"
+    at_least: int = 0  # for a main object that stands for more than can be named one by one
 
     def add(self, one: Object) -> int:
         if one in self.objects and (one.is_place or one.id is not None):
@@ -56,10 +61,7 @@ class Mentions:
             return number
         self.objects.append(one)
         if sum(not known.is_place for known in self.objects) > MAX_OBJECTS:
-            raise InputError(
-                f"the sentence names more than {MAX_OBJECTS} objects; leave some out, or ask for a group, as in "
-                '"a group of 5 people"'
-            )
+            raise InputError(TOO_MANY)
         return len(self.objects) - 1
 
     def forget(self, count: int) -> None:
@@ -98,7 +100,10 @@ class Mentions:
                 self.objects[number] = with_looks(self.objects[number], phrase.object)
             return numbers
         one = self.object_of(phrase)
-        numbers = [self.add(one) for _ in range(min(phrase.count, MAX_OBJECTS + 1))]
+        count = phrase.count
+        if count > MAX_OBJECTS and not (self.objects or phrase.is_negative):
+            self.at_least, count = count, 1
+        numbers = [self.add(one) for _ in range(min(count, MAX_OBJECTS + 1))]
         numbers = list(dict.fromkeys(numbers))
         self.copies = numbers if len(numbers) > 1 else self.copies
         self.plurals.update(numbers if phrase.is_plural and len(numbers) == 1 and not one.group else ())

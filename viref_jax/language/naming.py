@@ -17,7 +17,7 @@ def object_of(one: Object, states: Sequence[str] = (), article: str = "a", count
     """`article` is "a", or the words to put in its place."""
     if one.is_place:
         return f"zone {one.noun}" if needs_mark(one.noun) else f"the {one.noun}"
-    is_many = count > 1 or bool(one.group) or article == "how many"
+    is_many = count > 1 or bool(one.group) or article.startswith(("how many", "at least"))
     before = [*states, *(look for look in one.looks if not look.startswith(_TIES))]
     text = " ".join([*before, lexicon.plural(one.noun) if is_many else one.noun])
     if one.group:
@@ -30,7 +30,7 @@ def object_of(one: Object, states: Sequence[str] = (), article: str = "a", count
     after += [_denied(look, is_many) for look in one.not_looks]
     if one.exceptions:
         after.append(f"other than {' or '.join(map(object_of, one.exceptions))}")
-    is_counted = article == "how many"
+    is_counted = article.startswith(("how many", "at least"))
     others = [object_of(other, states, "", 2) if is_counted else object_of(other, states) for other in one.alternatives]
     return " or ".join([f"{text} {' and '.join(after)}".strip(), *others])
 

@@ -8,10 +8,11 @@ predicate = see `predicates`; a noun phrase in it may have a relative clause, wh
 from collections.abc import Sequence
 from dataclasses import replace
 
+from viref_jax.errors import InputError
 from viref_jax.language import conditions, grammar, quantities
 from viref_jax.language.conditions import IN_VIEW, fold, is_momentary, join, negate
 from viref_jax.language.matching import NO_VERB, Matcher, Verb
-from viref_jax.language.mentions import Mentions, is_person, kinds
+from viref_jax.language.mentions import TOO_MANY, Mentions, is_person, kinds
 from viref_jax.language.noun_phrases import NounPhrase
 from viref_jax.language.openers import move_fronted_part, read_openers
 from viref_jax.language.parts import Part, Reading, clauses_for
@@ -54,7 +55,7 @@ class _Parser:
         unused = self.mentions.forgotten.difference(conditions.objects_of(condition))
         order = [main, *(number for number in range(len(objects)) if number != main and number not in unused)]
         condition = conditions.renumber(condition, {old: new for new, old in enumerate(order)})
-        return Query(
+        query = Query(
             tuple(objects[number] for number in order),
             conditions.without_needless_views(condition),
             self.mentions.superlative,
@@ -64,7 +65,11 @@ class _Parser:
             tuple(self.sentence.corrections),
             tuple(order.index(number) for number in self.mentions.copies if number in order),
             self.mentions.ordinal,
+            self.mentions.at_least,
         )
+        if query.at_least and not conditions.is_about_each(query, self.wordings):
+            raise InputError(TOO_MANY)
+        return query
 
     def _mark_others(self, condition: Condition | None, main: int) -> None:
         """In "a man and a woman with nobody nearby", each is near the other, so "nobody" means "nobody else"."""

@@ -83,6 +83,7 @@ class Query:
     corrections: Sequence[tuple[str, str]] = field(default=(), compare=False)  # (as typed, as read)
     interchangeable: Sequence[int] = field(default=(), compare=False)  # as "two cars" are: their order does not count
     ordinal: int = 1  # with a superlative, keeps the one in this place instead: "the third car from the left"
+    at_least: int = 0  # asks when so many main objects, or more, each fit at one time: "more than five people in view"
 
 
 def clauses_of(condition: Condition | None) -> Iterator[Clause]:

@@ -65,7 +65,8 @@ class _Writer(Phrasing):
         if ordinal > 1:
             rank = [ORDINALS[ordinal - 1], *([] if side or superlative == "first" else rank)]
         self.states.setdefault(0, [])[:0] = rank
-        subject = self.mention(0, "how many" if asks_how_many else "the" if superlative else "")
+        article = f"at least {say_number(self.query.at_least)}" if self.query.at_least else "the" * bool(superlative)
+        subject = self.mention(0, "how many" if asks_how_many else article)
         subject += f" {side}" * bool(side)
         if superlative and reference:
             self.states[reference] = list(filter(None, (self.adjective(part, reference) for part in parts)))

@@ -4,7 +4,7 @@ import functools
 from collections.abc import Sequence
 
 from viref_jax.language import naming, parser, realiser
-from viref_jax.language.conditions import DISTANCE, IN_VIEW
+from viref_jax.language.conditions import DISTANCE, IN_VIEW, is_about_each
 from viref_jax.language.patterns import Wording, Wordings
 from viref_jax.language.query import Clause, Object, Query
 from viref_jax.relations.table import RELATIONS
@@ -30,6 +30,11 @@ def _wordings() -> Wordings:
 def parse_query(sentence: str, places: Sequence[str] = ()) -> Query:
     """`places` are the names of the user's zones and lines."""
     return parser.parse(sentence, _wordings(), places)
+
+
+def is_headcount(query: Query) -> bool:
+    """Whether the query is one that `Query.at_least` can apply to."""
+    return is_about_each(query, _wordings())
 
 
 def say(query: Query) -> str:

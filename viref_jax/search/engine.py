@@ -16,6 +16,7 @@ from viref_jax.search import intervals, results
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.evidence import Evidence
 from viref_jax.search.explaining import Explainer
+from viref_jax.search.headcounts import at_once
 from viref_jax.search.loads import with_loads_as_looks
 from viref_jax.search.matcher import Matcher, Occurrences
 from viref_jax.search.objects import fit_objects
@@ -53,6 +54,8 @@ class Search:
         if top is None and not (every or self._asked.counts):
             top = TOP
         good = self.matches()
+        if self._asked.at_least:
+            return self._headcount(good, top)
         if self._asked.superlative:
             return self._superlative(good, top or TOP)
         listed = preferred(self._corpus, self._plan, good if every else good.best_for_each(good.keys)).ranked(top)
@@ -71,6 +74,10 @@ class Search:
 
         Tracks that are never seen together get none.
         """
+        if self._asked.at_least:
+            raise InputError(
+                f"this sentence is about {self._asked.at_least} objects or more, so it scores no single one"
+            )
         rows = np.arange(len(tracks))
         for plan, allowed, least in self._attempts(thorough=True):
             if not len(rows):
@@ -121,14 +128,19 @@ class Search:
         matcher = Matcher(plan, self._evidence, masks, least)
         found = matcher.match(plan.condition, given)
         found = matcher.choose([0], matcher.in_view(sorted({*plan.named} - {*objects_of(plan.condition)}), found))
-        if self._periods is not None:
-            start, end = self._periods[self._corpus.catalogue.trajectories.video[found.tracks[:, 0]]].T
-            found = found.take((found.spans[:, 1] >= start) & (found.spans[:, 0] <= end))
+        if self._periods is not None and not self._asked.at_least:
+            found = found.take(self._is_in_period(found))
         scored = Scored.of(plan, self._fits, found, self._evidence.groups)
         if plan.is_about_times:  # one result for each period, whichever objects are in view
             videos = self._corpus.catalogue.trajectories.video[scored.keys[:, :1]]
             scored = scored._replace(keys=np.where(scored.keys < 0, scored.keys, videos))
         return scored.merged(self._plan) if tracks is _OPEN else scored
+
+    def _is_in_period(self, found: Occurrences) -> Bool[np.ndarray, " row"]:
+        if self._periods is None:
+            return np.ones(len(found.tracks), bool)
+        start, end = self._periods[self._corpus.catalogue.trajectories.video[found.tracks[:, 0]]].T
+        return (found.spans[:, 1] >= start) & (found.spans[:, 0] <= end)
 
     def _near_misses(self, taken: Int[np.ndarray, "row object"], count: int) -> list[Match]:
         misses: list[Match] = []
@@ -148,6 +160,20 @@ class Search:
             misses += self._explain(plan, found)
             taken = np.concatenate([taken, found.keys])
         return sorted(misses, key=lambda miss: -miss.score)[: max(count, 0)]
+
+    def _headcount(self, each: Scored, top: int | None) -> Results:
+        """One result for each period, which names all the objects that fit at its peak."""
+        least, trajectories = self._asked.at_least, self._corpus.catalogue.trajectories
+        periods, members = at_once(each, least, trajectories.video)
+        periods = periods.take(self._is_in_period(periods.occurrences))
+        listed, matches = periods.ranked(top), []
+        for match, number in zip(self.explain(listed), listed.occurrences.origin, strict=True):
+            ids = tuple(dict.fromkeys([match.main, *(trajectories.ids[track] for track in members[number])]))
+            check = Check(f"at least {least} at once", True, f"up to {len(ids)}")
+            matches.append(
+                match._replace(context=next(iter(ids[1:]), None), objects=ids, checks=(*match.checks, check))
+            )
+        return self._results(matches, periods)
 
     def _superlative(self, found: Scored, top: int) -> Results:
         """The winner is the match, and the runners-up are its near misses."""

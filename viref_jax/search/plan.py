@@ -32,7 +32,7 @@ from viref_jax.language.query import (
     clauses_of,
 )
 from viref_jax.relations.table import RELATIONS
-from viref_jax.relations.wordings import say_clause
+from viref_jax.relations.wordings import is_headcount, say_clause
 from viref_jax.relations.zones import ZONE_RELATIONS
 
 # Relations that search derives itself, besides IN_VIEW, DISTANCE and SPEED.
@@ -253,6 +253,8 @@ def _validate(query: Query) -> None:
         raise InputError(
             f"there is no superlative {query.superlative!r}; choose from {', '.join(get_args(Superlative))}"
         )
+    if query.at_least and (query.at_least < 0 or not is_headcount(query)):
+        raise InputError("at_least takes a number of objects, and a query that says only their state and place")
     known = {*RELATIONS, *ZONE_RELATIONS, IN_VIEW, DISTANCE, SPEED}
     for clause in clauses_of(query.condition):
         name, objects = clause.relation, clause.objects

@@ -11,7 +11,8 @@ from viref_jax.search.engine import Search
 def uses_likelihood(corpus: Corpus, query: Query) -> bool:
     """A model of one's own ranks sentences about one object or two. The checks alone answer other questions."""
     is_plain = not any(one.is_place or one.group or one.id is not None for one in query.objects)
-    return bool(corpus.model) and is_plain and len(query.objects) <= 2 and not (query.counts or query.superlative)
+    is_plain &= not (query.counts or query.superlative or query.at_least)
+    return bool(corpus.model) and is_plain and len(query.objects) <= 2
 
 
 def scores_of(
