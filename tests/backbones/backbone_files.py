@@ -1,5 +1,7 @@
 """Narrow random networks in the layouts of the published weight files, and the same networks in PyTorch."""
 
+import json
+
 import numpy as np
 from safetensors.numpy import save_file
 
@@ -36,6 +38,52 @@ def write_narrow_c3d(path, **sizes):
     """Writes a stand-in for MMAction2's weights as safetensors, and returns what to pass as `c3d`."""
     save_file(narrow_c3d_state(**sizes), path)
     return str(path)
+
+
+def write_tiny_siglip(folder):
+    """Writes a random model in bfloat16, as Transformers saves it, and returns it."""
+    import torch
+    from transformers import SiglipConfig, SiglipModel
+
+    tower = {"hidden_size": 8, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    text = {"vocab_size": 4, "max_position_embeddings": 4, "bos_token_id": None, "eos_token_id": 1}
+    torch.manual_seed(0)
+    config = SiglipConfig(text_config=tower | text, vision_config=tower | {"image_size": 8, "patch_size": 4})
+    reference = SiglipModel(config).bfloat16()
+    reference.save_pretrained(folder)
+    template = [{"Sequence": {"id": "A", "type_id": 0}}, {"SpecialToken": {"id": "</s>", "type_id": 0}}]
+    end = {"</s>": {"id": "</s>", "ids": [1], "tokens": ["</s>"]}}
+    tokenizer = {
+        "version": "1.0",
+        "model": {"type": "WordLevel", "vocab": {"<pad>": 0, "</s>": 1, "red": 2, "bus": 3}, "unk_token": "<pad>"},
+        "pre_tokenizer": {"type": "Whitespace"},
+        "post_processor": {"type": "TemplateProcessing", "single": template, "pair": template, "special_tokens": end},
+    }
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    (folder / "tokenizer_config.json").write_text(json.dumps({"pad_token": "<pad>"}))
+    return reference
+
+
+def write_tiny_detr(folder):
+    """Writes a random model as Transformers saves it, and returns it."""
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    resnet = transformers.ResNetConfig(
+        embedding_size=8, hidden_sizes=[16, 16, 32, 1024], depths=[2, 1, 1, 1], out_features=["stage4"]
+    )
+    sizes = {"d_model": 16, "encoder_ffn_dim": 24, "decoder_ffn_dim": 24, "num_queries": 5, "init_std": 0.3}
+    depths = {"encoder_layers": 2, "decoder_layers": 2, "encoder_attention_heads": 2, "decoder_attention_heads": 4}
+    config = transformers.DetrConfig(backbone_config=resnet, id2label={0: "person", 1: "car"}, **sizes, **depths)
+    model = transformers.DetrForObjectDetection(config).eval()
+    for name, value in model.state_dict().items():
+        if "convolution" in name or "input_projection.weight" in name:
+            torch.nn.init.kaiming_normal_(value, nonlinearity="linear")
+        elif value.ndim == 1:
+            value.uniform_(0.5, 1.5) if name.endswith(("weight", "running_var")) else value.normal_(0, 0.2)
+    model.save_pretrained(folder)
+    return model
 
 
 def torch_vgg16(path):

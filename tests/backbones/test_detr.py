@@ -3,29 +3,18 @@ import json
 import numpy as np
 import pytest
 
+from tests.backbones.backbone_files import write_tiny_detr
 from viref_jax.backbones import detector, detr
 from viref_jax.errors import InputError
+from viref_jax.runtime import accelerator
 
 
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
     """A folder with a small random DETR, some images, and what transformers finds in them."""
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    torch.manual_seed(0)
-    resnet = transformers.ResNetConfig(
-        embedding_size=8, hidden_sizes=[16, 16, 32, 1024], depths=[2, 1, 1, 1], out_features=["stage4"]
-    )
-    sizes = {"d_model": 16, "encoder_ffn_dim": 24, "decoder_ffn_dim": 24, "num_queries": 5, "init_std": 0.3}
-    depths = {"encoder_layers": 2, "decoder_layers": 2, "encoder_attention_heads": 2, "decoder_attention_heads": 4}
-    config = transformers.DetrConfig(backbone_config=resnet, id2label={0: "person", 1: "car"}, **sizes, **depths)
-    model = transformers.DetrForObjectDetection(config).eval()
-    for name, value in model.state_dict().items():
-        if "convolution" in name or "input_projection.weight" in name:
-            torch.nn.init.kaiming_normal_(value, nonlinearity="linear")
-        elif value.ndim == 1:
-            value.uniform_(0.5, 1.5) if name.endswith(("weight", "running_var")) else value.normal_(0, 0.2)
     folder = tmp_path_factory.mktemp("detr")
-    model.save_pretrained(folder)
+    model = write_tiny_detr(folder)
 
     images = np.random.default_rng(0).integers(0, 256, (3, 70, 101, 3), np.uint8) // np.uint8([1, 2, 8]).reshape(
         3, 1, 1, 1
@@ -37,10 +26,10 @@ def tiny(tmp_path_factory):
     return folder, images, detector.Candidates(boxes.numpy(), output.logits.softmax(-1)[..., :-1].numpy())
 
 
-@pytest.mark.parametrize("backend", ["cpu", "gpu"])
-def test_matches_transformers_alone_and_in_padded_batches(tiny, monkeypatch, backend):
+@pytest.mark.parametrize("accelerated", [False, True])
+def test_matches_transformers_alone_and_in_padded_batches(tiny, monkeypatch, accelerated):
     folder, images, expected = tiny
-    monkeypatch.setattr(detr.jax, "default_backend", lambda: backend)
+    monkeypatch.setattr(accelerator, "present", lambda: accelerated)
     monkeypatch.setattr(detr, "_ACCELERATOR_BATCH_PIXELS", 2 * 70 * 101)
     network = detr.Detr(str(folder), exact=True)
     assert network.class_names == ["person", "car"]

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+from tests.backbones.backbone_files import write_tiny_siglip
 from viref_jax.backbones import siglip, siglip_layers
 from viref_jax.errors import InputError
 from viref_jax.video.frames import read_frames
@@ -55,26 +56,8 @@ def test_refuses_other_models_and_damaged_files(tmp_path):
 @pytest.fixture(scope="module")
 def tiny(tmp_path_factory):
     """A random model in bfloat16, saved by Transformers, and that model in float32."""
-    import torch
-    from transformers import SiglipConfig, SiglipModel
-
     folder = tmp_path_factory.mktemp("siglip")
-    tower = {"hidden_size": 8, "intermediate_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
-    text = {"vocab_size": 4, "max_position_embeddings": 4, "bos_token_id": None, "eos_token_id": 1}
-    torch.manual_seed(0)
-    config = SiglipConfig(text_config=tower | text, vision_config=tower | {"image_size": 8, "patch_size": 4})
-    reference = SiglipModel(config).bfloat16()
-    reference.save_pretrained(folder)
-    template = [{"Sequence": {"id": "A", "type_id": 0}}, {"SpecialToken": {"id": "</s>", "type_id": 0}}]
-    end = {"</s>": {"id": "</s>", "ids": [1], "tokens": ["</s>"]}}
-    tokenizer = {
-        "version": "1.0",
-        "model": {"type": "WordLevel", "vocab": {"<pad>": 0, "</s>": 1, "red": 2, "bus": 3}, "unk_token": "<pad>"},
-        "pre_tokenizer": {"type": "Whitespace"},
-        "post_processor": {"type": "TemplateProcessing", "single": template, "pair": template, "special_tokens": end},
-    }
-    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
-    (folder / "tokenizer_config.json").write_text(json.dumps({"pad_token": "<pad>"}))
+    reference = write_tiny_siglip(folder)
     return siglip.Siglip(str(folder), exact=True), reference.float().requires_grad_(False)
 
 

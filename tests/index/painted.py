@@ -19,6 +19,7 @@ class ColourMeter:
         self.checkpoint, self.images = checkpoint, 0
 
     def embed_images(self, images):
+        images = np.reshape(list(images), (-1, self.image_size, self.image_size, 3))
         self.images += len(images)
         return np.c_[images[:, 16, 16] > 100, np.ones(len(images))] / np.sqrt(2)
 

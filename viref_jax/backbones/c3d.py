@@ -1,15 +1,16 @@
 """C3D (Tran et al., 2015) up to fc6, with the layout and preprocessing of MMAction2's Sports-1M weights."""
 
-import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, UInt8
 
+from viref_jax.backbones.batching import batch_size
 from viref_jax.backbones.convolution import Convolution, FullyConnected, max_pool
 from viref_jax.backbones.layers import Layer, LayerFile
 
 _BLOCKS = (1, 1, 2, 2, 2)  # convolutions before each pooling
+_ACTIVATION_BYTES = 160 << 20  # for each clip
 _MEAN = np.array([104, 117, 128], np.float32).reshape(1, 1, 1, 1, 3)
 
 
@@ -35,7 +36,7 @@ class C3D(nnx.Module):
         layers = map(ClipConvolution, convolutions)
         self.blocks = nnx.List([nnx.Sequential(*(next(layers) for _ in range(count))) for count in _BLOCKS])
         self.head = FullyConnected(*fc6)
-        self.batch = 1 if jax.default_backend() == "cpu" else 16
+        self.batch = batch_size(on_cpu=1, most=16, bytes_each=_ACTIVATION_BYTES)
 
     def convolve(self, clips: UInt8[Array, "n 16 112 112 3"]) -> Float[Array, "n flat"]:
         """The flattened feature map that `head` takes."""

@@ -8,6 +8,8 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Real
 
+from viref_jax.runtime import accelerator
+
 # Winograd's F(4x4, 3x3), from Lavin and Gray, "Fast Algorithms for Convolutional Neural Networks" (2016): with these
 # three transforms a 6x6 patch gives 4x4 outputs for 36 products per pair of channels rather than 144.
 _PATCH = np.array(
@@ -29,7 +31,7 @@ class Convolution(nnx.Module):
     """Same-padded, with a ReLU. Uses Winograd's algorithm on CPUs, where XLA does not choose it by itself."""
 
     def __init__(self, kernel: Float[np.ndarray, "3 3 inputs outputs"], bias: Float[np.ndarray, " outputs"]) -> None:
-        self.winograd = len(bias) >= _WINOGRAD_CHANNELS and jax.default_backend() == "cpu"
+        self.winograd = len(bias) >= _WINOGRAD_CHANNELS and not accelerator.present()
         if self.winograd:
             kernel = (_both_axes(_KERNEL) @ kernel.reshape(9, -1)).reshape(36, *kernel.shape[2:])
         self.kernel = nnx.Param(jax.device_put(kernel))

@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import jax
@@ -11,11 +12,13 @@ import numpy as np
 from jaxtyping import Array, Float, UInt8
 
 from viref_jax.backbones import detr_layers as layers
+from viref_jax.backbones.batching import batch_size, run_in_batches
 from viref_jax.backbones.detector import DEFAULT, Candidates
 from viref_jax.backbones.weights import locate, open_safetensors, read_json
 from viref_jax.errors import InputError
 
 _ACCELERATOR_BATCH_PIXELS = 1 << 22  # a CPU is fastest on one image, whose activations stay in its cache
+_ACTIVATION_BYTES = 256  # for each pixel
 # A checkpoint names its ResNet as timm does, or as transformers does. These turn the second into the first.
 _TIMM_NAMES = {
     r"^model\.backbone\.(conv_encoder\.)?model\.": "resnet.",
@@ -59,12 +62,11 @@ class Detr:
         self._ends = jax.device_put({name: value for name, value in tensors.items() if name.startswith(ends)})
 
     def detect(self, images: UInt8[np.ndarray, "image height width 3"]) -> Candidates:
-        count, height, width, _ = images.shape
-        fitting = max(_ACCELERATOR_BATCH_PIXELS // (height * width), 1)
-        size = 1 if jax.default_backend() == "cpu" else 1 << (fitting.bit_length() - 1)
-        padded = np.pad(images, ((0, -count % size), (0, 0), (0, 0), (0, 0)))  # one batch size, so one compilation
-        batches = jax.device_get([self._run(padded[start : start + size]) for start in range(0, count, size)])
-        return Candidates(*(np.concatenate(parts)[:count] for parts in zip(*batches, strict=True)))
+        return Candidates(*run_in_batches(self._run, images, self.batch_size(*images.shape[1:3])))
+
+    def batch_size(self, height: int, width: int) -> int:
+        pixels = height * width
+        return batch_size(on_cpu=1, most=_ACCELERATOR_BATCH_PIXELS // pixels, bytes_each=_ACTIVATION_BYTES * pixels)
 
     def _run(
         self, images: UInt8[np.ndarray, "image height width 3"]
@@ -74,13 +76,23 @@ class Detr:
             for number, block in enumerate(blocks):
                 x = layers.bottleneck(block, x, stride=2 if stage and not number else 1)
         memory = layers.project(self._ends, x)
-        positions = jax.device_put(layers.sine_positions(x.shape[1], x.shape[2], memory.shape[-1]))
+        positions = _positions(x.shape[1], x.shape[2], memory.shape[-1])
         for layer in self._encoder:
             memory = layers.encoder_layer(layer, memory, positions, self._heads[0])
-        x = jax.device_put(np.zeros((len(images), *self._queries.shape[1:]), np.float32))
+        x = _zeros(len(images), *self._queries.shape[1:])
         for layer in self._decoder:
             x = layers.decoder_layer(layer, x, self._queries, memory, positions, self._heads[1])
         return layers.predict(self._ends, x)
+
+
+@lru_cache(maxsize=8)
+def _positions(rows: int, columns: int, width: int) -> Float[Array, "1 token width"]:
+    return jax.device_put(layers.sine_positions(rows, columns, width))
+
+
+@lru_cache(maxsize=8)
+def _zeros(*shape: int) -> Float[Array, "..."]:
+    return jax.device_put(np.zeros(shape, np.float32))
 
 
 def _read(stored: Mapping[str, Any]) -> Tensors:

@@ -11,6 +11,8 @@ import jax.numpy as jnp
 import numpy as np
 from jaxtyping import Array, Float, UInt8
 
+from viref_jax.runtime import accelerator
+
 Weights = Mapping[str, Array]  # by PyTorch's names; the last axis of each is the outputs
 
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # of ImageNet's pixels
@@ -36,7 +38,7 @@ def _convolve(
     size, _, inputs, _ = kernel.shape
     if size == 1:
         return _linear(weights, name, x[:, ::stride, ::stride])
-    if inputs >= _PATCH_PRODUCT_CHANNELS and jax.default_backend() == "cpu":
+    if inputs >= _PATCH_PRODUCT_CHANNELS and not accelerator.present():
         _, height, width, _ = x.shape
         x = jnp.pad(x.astype(kernel.dtype), ((0, 0), (1, 1), (1, 1), (0, 0)))
         x = jax.lax.optimization_barrier(x)  # keeps the padding out of each slice below

@@ -1,6 +1,6 @@
 """SigLIP's image and text towers (Zhai et al. 2023), from a Hugging Face checkpoint. JAX is imported on first use."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from jaxtyping import Float, Int, UInt8
 
+from viref_jax.backbones.batching import batch_size, batched, padded, run_in_batches
 from viref_jax.backbones.weights import locate, open_safetensors, read_json
 from viref_jax.errors import InputError
+from viref_jax.runtime import accelerator
 
 DEFAULT = "google/siglip-base-patch16-224"
 
 _DEFAULT_HEADS = 12  # a config.json leaves out what equals the base model's value
-_BATCH_SIZES = {"cpu": 2, "accelerator": 64}
-_TEXT_BATCH = 2
+_ACTIVATION_BYTES = 64  # of a layer, for each number in its input
 
 
 class Siglip:
@@ -37,20 +38,17 @@ class Siglip:
         self.width, _, _, patch = self._tensors["vision_model.embeddings.patch_embedding.weight"].get_shape()
         patches, _ = self._tensors["vision_model.embeddings.position_embedding.weight"].get_shape()
         self.image_size = patch * int(patches**0.5)
+        self._image_bytes = _ACTIVATION_BYTES * patches * self.width
 
     @property
     def batch_size(self) -> int:
         """The number of images that keeps the device busy."""
-        return _BATCH_SIZES["cpu" if _is_on_cpu() else "accelerator"]
+        return batch_size(on_cpu=2, most=64, bytes_each=self._image_bytes)
 
-    def embed_images(self, images: UInt8[np.ndarray, "image size size 3"]) -> Float[np.ndarray, "image width"]:
-        from viref_jax.backbones.siglip_layers import embed_patches, encoder_layer, pool_image
-
-        (ends, layers), heads = self._image_tower, self._heads("vision_config")
-        tokens = embed_patches(ends, _whole_batches(images, self.batch_size))
-        for layer in layers:
-            tokens = encoder_layer(layer, tokens, heads)
-        return np.asarray(pool_image(ends, tokens, heads))[: len(images)]
+    def embed_images(self, images: Iterable[UInt8[np.ndarray, "size size 3"]]) -> Float[np.ndarray, "image width"]:
+        """Takes any number, and reads them only as the device needs them."""
+        embeddings = run_in_batches(self._run_image_tower, images, self.batch_size)
+        return np.zeros((0, self.width), np.float32) if embeddings is None else embeddings
 
     def embed_texts(self, texts: Sequence[str]) -> Float[np.ndarray, "text width"]:
         """To save memory, this reads only their words' vectors, and on a CPU one layer at a time."""
@@ -58,14 +56,16 @@ class Siglip:
 
         words = self._tensors["text_model.embeddings.token_embedding.weight"]
         positions = self._tensors["text_model.embeddings.position_embedding.weight"][:].astype(np.float32)
-        ids = _whole_batches(self.tokenize(texts, len(positions)), _TEXT_BATCH)
-        tokens = np.array([[words[id_] for id_ in text] for text in ids.tolist()], np.float32) + positions
-        batches: list[Any] = np.split(tokens, len(tokens) // _TEXT_BATCH)
-        for layer in self._layers("text_model") if _is_on_cpu() else self._text_layers:
+        ids = self.tokenize(texts, len(positions)).tolist()
+        tokens = (np.array([words[id_] for id_ in text], np.float32) + positions for text in ids)
+        size = batch_size(on_cpu=2, most=16, bytes_each=_ACTIVATION_BYTES * positions.size)
+        if accelerator.present():
+            return run_in_batches(self._run_text_tower, tokens, size)
+        batches: list[Any] = [padded(batch, size) for batch in batched(tokens, size)]
+        for layer in self._layers("text_model"):
             batches = [encoder_layer(layer, batch, self._heads("text_config")) for batch in batches]
             batches[-1].block_until_ready()  # or all the layers would wait in memory for their turn
-        head = self._read("text_model.", "final_layer_norm", "head")
-        return np.concatenate([pool_text(head, batch) for batch in batches])[: len(texts)]
+        return np.concatenate([pool_text(self._text_head, batch) for batch in batches])[: len(texts)]
 
     def is_word(self, word: str) -> bool:
         """Whether the text tower knows it as a whole. It reads a rare or made-up word in pieces."""
@@ -77,13 +77,29 @@ class Siglip:
         encoded = (encoding.ids for encoding in self._tokenizer.encode_batch(list(texts)))
         return np.array([[*words[: length - 1], end, *[padding] * length][:length] for *words, end in encoded])
 
+    def _run_image_tower(self, images: UInt8[np.ndarray, "image size size 3"]) -> Any:
+        from viref_jax.backbones.siglip_layers import embed_patches, encoder_layer, pool_image
+
+        (ends, layers), heads = self._image_tower, self._heads("vision_config")
+        tokens = embed_patches(ends, images)
+        for layer in layers:
+            tokens = encoder_layer(layer, tokens, heads)
+        return pool_image(ends, tokens, heads)
+
+    def _run_text_tower(self, tokens: Any) -> Any:
+        from viref_jax.backbones.siglip_layers import encoder_layer, pool_text
+
+        for layer in self._text_layers:
+            tokens = encoder_layer(layer, tokens, self._heads("text_config"))
+        return pool_text(self._text_head, tokens)
+
     @cached_property
     def _image_tower(self) -> tuple[dict[str, Any], list[dict[str, Any]]]:
         """The weights outside the encoder, and each layer's. Kept on the device, since they are used many times."""
         from jax import device_put
         from ml_dtypes import bfloat16
 
-        dtype = bfloat16 if not self._exact and _has_fast_bfloat16() else np.float32
+        dtype = bfloat16 if not self._exact and has_fast_bfloat16() else np.float32
         layers = (
             {name: value.astype(dtype) if value.ndim == 2 else value for name, value in layer.items()}
             for layer in self._layers("vision_model")
@@ -96,6 +112,12 @@ class Siglip:
         from jax import device_put
 
         return list(map(device_put, self._layers("text_model")))
+
+    @cached_property
+    def _text_head(self) -> dict[str, Any]:
+        from jax import device_put
+
+        return device_put(self._read("text_model.", "final_layer_norm", "head"))
 
     @cached_property
     def _tokenizer(self) -> Any:
@@ -122,21 +144,10 @@ class Siglip:
         return self._config.get(tower, {}).get("num_attention_heads", _DEFAULT_HEADS)
 
 
-def _whole_batches(rows: np.ndarray, size: int) -> np.ndarray:
-    """Repeats rows up to a multiple of `size`, since each new shape is compiled anew."""
-    return np.resize(rows, (len(rows) + -len(rows) % size, *rows.shape[1:]))
-
-
-def _is_on_cpu() -> bool:
-    import jax
-
-    return jax.default_backend() == "cpu"
-
-
-def _has_fast_bfloat16() -> bool:
+def has_fast_bfloat16() -> bool:
     """A CPU without these instructions converts to float32 for every product."""
     flags = Path("/proc/cpuinfo")
-    return not _is_on_cpu() or (flags.is_file() and "avx512_bf16" in flags.read_text())
+    return accelerator.present() or (flags.is_file() and "avx512_bf16" in flags.read_text())
 
 
 @lru_cache(maxsize=1)

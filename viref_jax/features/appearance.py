@@ -1,6 +1,5 @@
 """What the pixels show of each track: a SigLIP embedding and the colours of its parts, from its best few boxes."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -45,8 +44,9 @@ def observe_tracks(scene: Scene, model: str = siglip.DEFAULT) -> Appearance:
     network, count = siglip.load(model), len(scene.tracks)
     shapes = (count, network.width), (count, len(PARTS), len(SHADES)), (count,)
     embeddings, colours, sizes = (np.zeros(shape, np.float32) for shape in shapes)
+    owners: list[int] = []  # the track of each crop
 
-    def crops() -> Iterator[tuple[int, Square]]:
+    def crops() -> Iterator[Square]:
         for track, views in _views(scene, network.image_size):
             views = by_typicality(views)
             shares = sum(view.colours.shares for view in views[: len(views) - len(views) // 3])
@@ -54,12 +54,11 @@ def observe_tracks(scene: Scene, model: str = siglip.DEFAULT) -> Appearance:
             best = views[: min((len(views) + 1) // 2, _CROPS_PER_TRACK)]
             if np.mean([view.colours.visible for view in best]) >= _LEAST_VISIBLE:
                 sizes[track] = np.mean([view.size for view in best])
-            yield from ((track, view.image) for view in best)
+            owners.extend([track] * len(best))
+            yield from (view.image for view in best)
 
-    queue = prefetch(crops(), depth=2 * network.batch_size + 16)
-    while batch := list(itertools.islice(queue, network.batch_size)):
-        tracks, images = zip(*batch, strict=True)
-        np.add.at(embeddings, list(tracks), network.embed_images(np.stack(images)))
+    embedded = network.embed_images(prefetch(crops(), depth=2 * network.batch_size + 16))
+    np.add.at(embeddings, owners, embedded)
     embeddings /= np.maximum(np.linalg.norm(embeddings, axis=1, keepdims=True), 1e-9)
     return Appearance(embeddings, colours, sizes)
 
