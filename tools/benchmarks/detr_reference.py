@@ -1,14 +1,16 @@
 """DETR in `transformers`, as the baseline and the independent answer for ours."""
 
 import re
+from functools import cache
 
 import numpy as np
 import torch
 from safetensors.torch import load_file
 from transformers import DetrConfig, DetrForObjectDetection, ResNetConfig
+from transformers.image_utils import IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD
 
 from viref_jax.backbones.detector import DEFAULT, Candidates
-from viref_jax.backbones.weights import locate, read_json
+from viref_jax.backbones.weights import locate
 
 # The published checkpoint's ResNet is timm's. These names put it into transformers' own, so timm is not needed.
 _NAMES = {
@@ -39,9 +41,19 @@ def published() -> DetrForObjectDetection:
 @torch.inference_mode()
 def detect(model: DetrForObjectDetection, images: np.ndarray) -> Candidates:
     """At the images' own size. The library's processor would enlarge them, which takes twice as long."""
-    settings = read_json(DEFAULT, "preprocessor_config.json")
-    pixels = (torch.tensor(images) / 255 - torch.tensor(settings["image_mean"])) / torch.tensor(settings["image_std"])
+    return Candidates(*(part.numpy() for part in run(model, torch.tensor(images))))
+
+
+def run(model: DetrForObjectDetection, images: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+    """From uint8 images on the model's device to corners and class probabilities there."""
+    mean, deviation = _statistics(images.device)
+    pixels = ((images / 255 - mean) / deviation).to(model.class_labels_classifier.weight.dtype)
     output = model(pixel_values=pixels.permute(0, 3, 1, 2))
-    centres, sizes = output.pred_boxes.chunk(2, dim=-1)
+    centres, sizes = output.pred_boxes.float().chunk(2, dim=-1)
     boxes = torch.cat([centres - sizes / 2, centres + sizes / 2], dim=-1)
-    return Candidates(boxes.numpy(), output.logits.softmax(dim=-1)[..., :-1].numpy())
+    return boxes, output.logits.float().softmax(dim=-1)[..., :-1]
+
+
+@cache
+def _statistics(device: torch.device) -> torch.Tensor:
+    return torch.tensor([IMAGENET_DEFAULT_MEAN, IMAGENET_DEFAULT_STD], device=device)
