@@ -13,8 +13,9 @@ import platform
 import sys
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import ExitStack, redirect_stdout
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import Any, TypeVar
@@ -29,14 +30,15 @@ from tools.benchmarks import agreement
 from tools.benchmarks.floor import matrix_rate
 from tools.benchmarks.jobs import JOBS, Job, protocol
 from tools.benchmarks.sides import torch_device
-from tools.benchmarks.timing import Figures, Stopwatch, can_read_records, peak_memory, table_5
+from tools.benchmarks.timing import Figures, Stopwatch, peak_memory, table_5
 from tools.benchmarks.workload import Workload, random_network
 from viref_jax.errors import InputError
 from viref_jax.models.viref import VirefNetwork
 from viref_jax.runtime.allocator import reuse_freed_memory
 
-SIDES = ("float32", "bfloat16", "A", "A+", "B")  # A+ is A with our allocator setting, which all other sides have too
-_BASELINES = SIDES[2:]
+SIDES = ("float32", "top10", "bfloat16", "A", "A+", "B", "B16")  # see docs/speed.md
+_BASELINES = SIDES[3:]
+_GPU_EFFORT = {"rank": 4, "protocol": 1000, "train": 1000, "describe": 1000}  # all but ranking are timed whole
 _TURNS = 3
 Result = TypeVar("Result")
 
@@ -62,17 +64,32 @@ def inspect_machine() -> Figures:
         "device": jax.devices()[0].device_kind if device == "cuda" else f"{os.cpu_count()} cores, {platform.machine()}",
         "versions": {"jax": jax.__version__, "torch": str(torch.__version__), "cudnn": torch.backends.cudnn.version()},
         "torch_device": device,
-        "training_features": "TFRecords" if can_read_records() else "in memory",
     }
 
 
-def check(workload: Workload) -> dict[str, float]:
+def check(workload: Workload, compare: Callable[..., Result], platform: str | None = None) -> Result:
     """On the shortest and the middle one of the test pairs, so that padding takes part."""
+    if platform:
+        jax.config.update("jax_platforms", platform)
     order = workload.pairs(workload.test.pairs, width=1).lengths.argsort(kind="stable")
     examples = workload.test.take(order[[0, len(order) // 2]])
-    network = random_network(workload.architecture)
-    assert isinstance(network, VirefNetwork)
-    return agreement.differences(network, workload.pairs(examples.pairs), workload.sentences(examples))
+    return compare(random_network(workload.architecture), workload.pairs(examples.pairs), workload.sentences(examples))
+
+
+def check_all(workload: Workload, on_gpu: bool, rounds: bool) -> Figures:
+    """Nothing is timed here, so the checks run side by side."""
+    with ThreadPoolExecutor() as pool:
+        start = partial(pool.submit, in_fresh_process)
+        sides = start(check, workload, agreement.differences)
+        devices = [start(check, workload, agreement.results, platform) for platform in (None, "cpu") if on_gpu]
+        rounding = start(check_bfloat16, workload) if rounds else None
+    differences = sides.result()
+    if on_gpu:
+        gpu, cpu = (device.result() for device in devices)
+        differences |= {f"{name}, CPU": float(abs(gpu[name] - cpu[name]).max()) for name in gpu}
+    if wrong := {name: gap for name, gap in differences.items() if not gap <= agreement.TOLERANCE}:
+        raise InputError(f"the sides disagree, so nothing was timed: {wrong}")
+    return {"differences": differences} | ({"bfloat16": rounding.result()} if rounding else {})
 
 
 def check_bfloat16(workload: Workload) -> dict[str, float]:
@@ -84,14 +101,15 @@ def check_bfloat16(workload: Workload) -> dict[str, float]:
 
 def time_job(workload: Workload, job: Job, sides: list[str], device: str) -> Figures:
     """The sides take turns, so that a machine whose speed drifts treats them alike."""
-    print(f"Timing {job.title}", file=sys.stderr)
     with ExitStack() as stack:
         scratch, meter = Path(stack.enter_context(tempfile.TemporaryDirectory())), stack.enter_context(fresh_process())
         runners = {side: stack.enter_context(fresh_process(reuse_memory=side != "A")) for side in sides}
-        first = {
-            side: runner.submit(Stopwatch.set_up, workload, job, side, scratch / side).result()
-            for side, runner in runners.items()
-        }
+        started = {}
+        for side, runner in runners.items():
+            started[side] = runner.submit(Stopwatch.set_up, workload, job, side, scratch / side)
+            if device == "cpu":  # a GPU's host has the cores to compile for all sides at once
+                started[side].result()
+        first = {side: future.result() for side, future in started.items()}
         rates, laps, figures = [], [], {}
         for _ in range(_TURNS):
             rates.append(meter.submit(matrix_rate, device).result())
@@ -100,48 +118,50 @@ def time_job(workload: Workload, job: Job, sides: list[str], device: str) -> Fig
             turns = [lap[side] for lap in laps]
             figures[side] = {"seconds": median(turns), "turns": turns} | runner.submit(peak_memory, side).result()
             if side not in _BASELINES:
-                figures[side]["compile_seconds"] = max(first[side] - median(turns), 0) * job.sampled / job.whole
+                figures[side]["start_seconds"] = max(first[side] - median(turns), 0) * job.sampled / job.whole
     facts = {"title": job.title, "units": job.units, "sampled_share": job.sampled / job.whole}
     return facts | {"matrix_gflops": max(rates) / 1e9, "floor_seconds": job.whole / max(rates), "sides": figures}
 
 
-def measure(workload: Workload, jobs: list[str], sides: list[str] | None, effort: float) -> Figures:
-    report: Figures = {
-        "machine": in_fresh_process(inspect_machine),
-        "differences": in_fresh_process(check, workload),
-        "jobs": {},
-    }
-    if wrong := {name: gap for name, gap in report["differences"].items() if not gap <= agreement.TOLERANCE}:
-        raise InputError(f"the sides disagree, so nothing was timed: {wrong}")
-    sides = sides or [side for side in SIDES if side != ("bfloat16" if report["machine"]["backend"] == "cpu" else "A+")]
-    if "bfloat16" in sides:
-        report["bfloat16"] = in_fresh_process(check_bfloat16, workload)
+def measure(workload: Workload, jobs: list[str], sides: list[str] | None, effort: float | None) -> Figures:
+    """Shows each part as soon as it is known."""
+    report: Figures = {"machine": in_fresh_process(inspect_machine), "jobs": {}}
+    device = report["machine"]["torch_device"]
+    sides = sides or [side for side in SIDES if device == "cpu" or side not in ("A+", "top10")]
+    report |= check_all(workload, device == "cuda", bool({"bfloat16", "top10"} & set(sides)))
+    show_checks(report)
     for name in (name for name in JOBS if name in jobs):
-        report["jobs"][name] = time_job(
-            workload, JOBS[name](workload, effort), sides, report["machine"]["torch_device"]
-        )
+        job = JOBS[name](workload, effort or (_GPU_EFFORT[name] if device == "cuda" else 1))
+        report["jobs"][name] = time_job(workload, job, [s for s in sides if s != "top10" or name == "rank"], device)
+        show_job(report["jobs"][name])
     if "table5" in jobs:
         report["table5"] = in_fresh_process(table_5, workload)
+        show_table_5(report["table5"])
     return report
 
 
-def show(report: Figures) -> None:
-    machine = report["machine"]
+def show_checks(report: Figures) -> None:
+    machine, differences = report["machine"], report["differences"]
     print(f"{machine['device']}; {machine['versions']}")
-    print(f"The sides agree to {max(report['differences'].values()):.0e}.")
+    print("Differences:", "; ".join(f"{name} {value:.1g}" for name, value in differences.items()))
     if "bfloat16" in report:
         print("bfloat16:", ", ".join(f"{name} {value:.3g}" for name, value in report["bfloat16"].items()))
-    for job in report["jobs"].values():
-        floor = f"floor {job['floor_seconds']:.4g} s at {job['matrix_gflops']:.0f} GFLOP/s"
-        print(f"\n{job['title']}: {floor}; scaled from {job['sampled_share']:.3g} of it")
-        for side, figures in job["sides"].items():
-            seconds, others = figures["seconds"], [other for other in _BASELINES if other in job["sides"]]
-            parts = [f"{job['sides'][other]['seconds'] / seconds:6.2f}x {other}" for other in others]
-            parts.append(f"{job['floor_seconds'] / seconds:4.0%} of the rate")
-            parts += [f"{name[:-3]} {value:.2f} GB" for name, value in figures.items() if name.endswith("_gb")]
-            parts += [] if side in others else [f"compiling {figures['compile_seconds']:.0f} s"]
-            print(f"  {side:<9}{seconds:12.3f} s ", ", ".join(parts))
-    for kind, row in report.get("table5", {}).items():
+
+
+def show_job(job: Figures) -> None:
+    floor = f"floor {job['floor_seconds']:.4g} s at {job['matrix_gflops']:.0f} GFLOP/s"
+    print(f"\n{job['title']}: {floor}; scaled from {job['sampled_share']:.3g} of it")
+    for side, figures in job["sides"].items():
+        seconds, others = figures["seconds"], [other for other in _BASELINES if other in job["sides"]]
+        parts = [f"{job['sides'][other]['seconds'] / seconds:7.2f}x {other}" for other in others]
+        parts.append(f"{job['floor_seconds'] / seconds:4.0%} of the rate")
+        parts += [f"{name[:-3]} {value:.2f} GB" for name, value in figures.items() if name.endswith("_gb")]
+        parts += [] if side in others else [f"starting {figures['start_seconds']:.0f} s"]
+        print(f"  {side:<9}{seconds:13.4f} s ", ", ".join(parts), flush=True)
+
+
+def show_table_5(table: Figures) -> None:
+    for kind, row in table.items():
         times = f"generation {row['generation_seconds']:.4f} s, comprehension {row['comprehension_seconds']:.4f} s"
         print(f"Table 5, {kind}: {row['parameters']:,} parameters, {times}")
 
@@ -150,24 +170,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--jobs", nargs="+", choices=[*JOBS, "table5"], default=[*JOBS, "table5"])
-    parser.add_argument(
-        "--sides", nargs="+", choices=SIDES, help="default: all, but bfloat16 only on a GPU and A+ only on a CPU"
-    )
-    parser.add_argument("--effort", type=float, default=1, help="multiplies the samples; 1000 times each job whole")
+    parser.add_argument("--sides", nargs="+", choices=SIDES, help="default: all, but top10 and A+ only on a CPU")
+    parser.add_argument("--effort", type=float, help="multiplies the samples; 1000 times each job whole")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
-    if not 0 < options.effort < float("inf"):
+    if options.effort is not None and not 0 < options.effort < float("inf"):
         parser.error("--effort must be a number above 0")
     # Compiling is measured, and PyTorch needs room on the GPU.
     os.environ.update(JAX_ENABLE_COMPILATION_CACHE="false", XLA_PYTHON_CLIENT_PREALLOCATE="false")
     try:
-        report = measure(Workload.read(options.data), options.jobs, options.sides, options.effort)
+        with redirect_stdout(sys.stderr if options.json else sys.stdout):
+            report = measure(Workload.read(options.data), options.jobs, options.sides, options.effort)
     except (InputError, OSError) as error:
         sys.exit(f"benchmark: {error}")
     if options.json:
         print(json.dumps(report, indent=1))
-    else:
-        show(report)
 
 
 if __name__ == "__main__":

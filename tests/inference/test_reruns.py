@@ -4,8 +4,10 @@ import pytest
 from tests.models.tiny import as_accelerator, joint_scores, plain_scores, random_pairs, tiny_network
 from viref_jax.inference import tiles
 from viref_jax.inference.beam import beam_search
+from viref_jax.inference.scoring import score
 from viref_jax.language.vocabulary import END, SPECIALS, START
-from viref_jax.models import cpu
+from viref_jax.models import backend, cpu
+from viref_jax.runtime import accelerator
 
 
 @pytest.fixture(scope="module")
@@ -17,8 +19,8 @@ def network():
 
 def count_as_large(monkeypatch, network):
     monkeypatch.setattr(cpu, "is_small", lambda _: False)
-    monkeypatch.setattr(cpu, "is_backend", lambda: True)
-    assert cpu.runs_by_columns(cpu.for_inference(network, 1000))
+    monkeypatch.setattr(accelerator, "present", lambda: False)
+    assert cpu.runs_by_columns(backend.for_inference(network, 1000))
 
 
 def test_reruns_by_columns_score_as_each_sentence_does_alone(network, monkeypatch):
@@ -43,11 +45,11 @@ def test_beam_search_by_columns_finds_what_an_accelerator_finds(network, monkeyp
     np.testing.assert_allclose(found.scores, expected.scores, rtol=2e-5)
 
 
-@pytest.mark.parametrize("accelerator", [False, True])
-def test_too_few_reruns_for_columns_and_an_accelerators_tiles_score_the_same(network, monkeypatch, accelerator):
+@pytest.mark.parametrize("on_accelerator", [False, True])
+def test_too_few_reruns_for_columns_and_an_accelerators_tiles_score_the_same(network, monkeypatch, on_accelerator):
     batch, sentences = random_pairs([5, 2, 4], 5), [(START, 4, 5, 6, 7, 8, END), (START, 4, 9, END)]
     count_as_large(monkeypatch, network)
-    if accelerator:
+    if on_accelerator:
         as_accelerator(monkeypatch)
     np.testing.assert_allclose(
         joint_scores(network, batch, sentences), plain_scores(network, batch, sentences), rtol=2e-5
@@ -62,3 +64,25 @@ def test_tiles_for_any_number_of_threads_give_each_pair_its_own_score(network, m
     np.testing.assert_allclose(
         joint_scores(network, batch, sentences), plain_scores(network, batch, sentences), rtol=2e-5
     )
+
+
+@pytest.mark.parametrize("on_accelerator", [False, True])
+def test_bfloat16_moves_the_scores_a_little(network, monkeypatch, on_accelerator):
+    count_as_large(monkeypatch, network)
+    if on_accelerator:
+        as_accelerator(monkeypatch)
+    batch, sentences = random_pairs(np.random.default_rng(0).integers(1, 7, 45), 6, 9), [(START, 4, 5, 6, END)]
+    exact = plain_scores(network, batch, sentences)
+    error = abs(sum(score(network, batch, sentences, "bfloat16")) - exact).mean()
+    assert 1e-4 < error < exact.std() / 50
+
+
+def test_converted_weights_are_kept_until_the_network_changes(monkeypatch):
+    network, batch, sentences = tiny_network(), random_pairs([5, 2, 4] * 4, 5), [(START, 4, 5, 6, END)]
+    count_as_large(monkeypatch, network)
+    assert backend.for_inference(network, 100) is backend.for_inference(network, 200)
+    before = joint_scores(network, batch, sentences)
+    network.encoder.lstm.cells[1].bias[3] += 1
+    after = joint_scores(network, batch, sentences)
+    assert abs(after - before).max() > 0.01
+    np.testing.assert_allclose(after, plain_scores(network, batch, sentences), rtol=2e-5)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.models.tiny import joint_scores, plain_scores, random_pairs, tiny_network
+from tests.models.tiny import as_accelerator, joint_scores, plain_scores, random_pairs, tiny_network
 from viref_jax.features.streams import PairBatch, Stream
 
 LONG = (2, *np.random.default_rng(0).integers(4, 16, 100).tolist(), 3)
@@ -18,8 +18,14 @@ SENTENCES = [
 ]
 
 
+@pytest.fixture(autouse=True, params=["this device", "accelerator"])
+def device(request, monkeypatch):
+    if request.param == "accelerator":
+        as_accelerator(monkeypatch)
+
+
 @pytest.mark.parametrize("kind", ["viref", "viref_a", "viref_e"])
-def test_the_prefix_tree_scores_as_each_sentence_does_alone(kind):
+def test_shared_prefixes_score_as_each_sentence_does_alone(kind):
     network, batch = tiny_network(kind, prior=kind == "viref"), random_pairs([3, 6, 1, 5, 2, 6, 4, 1, 2, 3, 5], 6, 9)
     np.testing.assert_allclose(
         joint_scores(network, batch, SENTENCES), plain_scores(network, batch, SENTENCES), rtol=2e-5

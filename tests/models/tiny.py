@@ -7,9 +7,9 @@ from flax import nnx
 
 from viref_jax.features.streams import PairBatch, Stream
 from viref_jax.inference.scoring import score
-from viref_jax.models import cpu
 from viref_jax.models.network import Architecture
 from viref_jax.models.viref import build
+from viref_jax.runtime import accelerator
 
 WIDTHS = (3, 5, 2)
 
@@ -44,7 +44,7 @@ def joint_scores(network, batch, sentences):
 
 def as_accelerator(monkeypatch):
     """Takes the branches that a GPU or TPU takes. Functions that were traced before keep theirs."""
-    monkeypatch.setattr(cpu, "is_backend", lambda: False)
+    monkeypatch.setattr(accelerator, "present", lambda: True)
 
 
 def padded(sentences):

@@ -43,5 +43,6 @@ def test_the_floor_is_the_arithmetic_that_pytorch_counts():
 
 
 def test_it_needs_none_of_what_accelerator_images_lack():
-    blocked = "import sys; sys.modules.update(av=None, ml_collections=None, tensorflow_datasets=None); "
+    lacking = ["av", "cachetools", "google_crc32c", "ml_collections", "nltk", "platformdirs", "tensorflow_datasets"]
+    blocked = f"import sys; sys.modules.update(dict.fromkeys({lacking})); "
     subprocess.run([sys.executable, "-c", f"{blocked}import tools.benchmark"], check=True)

@@ -12,9 +12,9 @@ import pytest
 from jax.sharding import AbstractMesh, AxisType, NamedSharding, PartitionSpec
 
 from tests.models.tiny import WIDTHS, as_accelerator, tiny_network
-from viref_jax.inference import beam, scoring, tiles
-from viref_jax.models import cpu
-from viref_jax.runtime import sharding
+from viref_jax.inference import beam, sentence_groups, tiles
+from viref_jax.models import backend
+from viref_jax.runtime import accelerator, sharding
 from viref_jax.training.batches import Batch
 from viref_jax.training.losses import Objective
 from viref_jax.training.step import Optimiser, Trainer
@@ -62,20 +62,21 @@ def test_a_training_step_lowers_for_eight_devices(kind, precision, monkeypatch):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_scoring_and_beam_search_lower_with_exact_products(kind):
-    network = tiny_network(kind, prior=True)
+def test_scoring_and_beam_search_lower_with_exact_products(kind, monkeypatch):
+    as_accelerator(monkeypatch)
+    network = backend.for_inference(tiny_network(kind, prior=True))
     streams = tuple(np.zeros((PAIRS, TIME, width), np.float32) for width in WIDTHS)
     encode, lengths = partial(tiles._encode, projected=False), np.zeros(PAIRS, np.int32)
     pairs = jax.eval_shape(encode, network, streams, lengths)
-    tree = scoring.Tree(*(np.zeros(shape, np.int32) for shape in ((4, 2), (4, 2), (4, 2, 8), ())))
+    group = sentence_groups.Group(*(np.zeros(shape, np.int32) for shape in ((2, 5), (2, 4), (6,))))
     assert are_exact(products(encode, network, streams, lengths)[1])
-    assert are_exact(products(partial(scoring.walk, depth=8), network, pairs, tree)[1])
+    assert are_exact(products(sentence_groups.score_group, network, pairs, group)[1])
     assert are_exact(products(partial(beam.search, beams=3, longest=6), network, pairs, 1, np.ones(16, bool), 0.0)[1])
 
 
 def collectives(packed):
     """Of a training step that is compiled for all devices: packed as on a CPU, or else as on an accelerator."""
-    cpu.is_backend = lambda: packed
+    accelerator.present = lambda: not packed
     network = tiny_network()
     trainer = Trainer(network, Objective(), Optimiser(), 0)
     slots = np.zeros((jax.device_count(), 9), np.int32) if packed else None

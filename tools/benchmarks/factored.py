@@ -1,6 +1,7 @@
 """Baseline B: PyTorch with the same exact savings as ours. Layers above the first run on the fused `nn.LSTM`."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import numpy as np
 import torch
@@ -14,6 +15,15 @@ from viref_jax.language.vocabulary import END, NIL, SPECIALS, START, Tokens
 Projected = Float[Tensor, "pair time stream gate"]
 
 _ROWS = {"cpu": 128, "cuda": 4096}  # reruns that go side by side
+
+
+def _cell(projected: Tensor, h: Tensor, c: Tensor, recurrent: Tensor) -> Memory:
+    if h.is_cuda:  # the fused kernel behind `nn.LSTMCell`
+        gates = h @ recurrent
+        return torch.ops.aten._thnn_fused_lstm_cell(projected.to(gates.dtype), gates, c.to(gates.dtype))[:2]
+    write, keep, value, show = torch.addmm(projected, h, recurrent).chunk(4, 1)
+    c = torch.addcmul(keep.sigmoid() * c, write.sigmoid(), value.tanh())
+    return show.sigmoid() * c.tanh(), c
 
 
 class Factored(nn.Module):
@@ -34,7 +44,8 @@ class Factored(nn.Module):
             lstm.load_state_dict({name: getattr(encoder, f"{name[:-1]}{layer}") for name in lstm.state_dict()})
 
     def tensor(self, array: np.ndarray | Sequence[int]) -> Tensor:
-        return torch.as_tensor(np.asarray(array), device=self.bias.device)
+        tensor = torch.as_tensor(np.asarray(array), device=self.bias.device)
+        return tensor.to(self.bias.dtype) if tensor.is_floating_point() else tensor
 
     def project(self, batch: PairBatch) -> Projected:
         products = [self.tensor(stream.table) @ kernel for stream, kernel in zip(batch.streams, self.projections)]  # noqa: B905
@@ -45,9 +56,7 @@ class Factored(nn.Module):
         h = self.initial[0].expand(mixed.shape[1], -1)
         states = [(h, torch.zeros_like(h))]
         for sample in (mixed + self.bias).unbind():
-            write, keep, value, show = torch.addmm(sample, states[-1][0], self.recurrent).chunk(4, 1)
-            c = torch.addcmul(keep.sigmoid() * states[-1][1], write.sigmoid(), value.tanh())
-            states.append((show.sigmoid() * c.tanh(), c))
+            states.append(_cell(sample, *states[-1], self.recurrent))
         return tuple(torch.stack(column) for column in zip(*states[1:], strict=True))
 
     def start(self, layer: int, rows: int) -> Memory:
@@ -85,14 +94,14 @@ class Factored(nn.Module):
             below = nn.functional.dropout(layers[-1], self.rate, self.training)
             layers.append(lstm(below, self.start(layer, len(ends)))[0])
         finals = [layer[ends, self.tensor(range(len(ends)))] for layer in layers]
-        return self.wen(torch.cat([outputs, *finals], 1)).log_softmax(1)
+        return self.wen(torch.cat([outputs, *finals], 1)).float().log_softmax(1)
 
     def predict_all(
         self, projected: Projected, lengths: Int[np.ndarray, " pair"], outputs: Float[Tensor, "pair word hidden"]
     ) -> Float[Tensor, "pair word vocabulary"]:
         """In runs of a good size, on pairs of like length."""
         rows, order = _ROWS[outputs.device.type], np.argsort(lengths)
-        predicted = outputs.new_empty(*outputs.shape[:2], len(self.word_vectors))
+        predicted = outputs.new_empty(*outputs.shape[:2], len(self.word_vectors), dtype=torch.float32)
         for words in torch.arange(outputs.shape[1]).tensor_split(-(-outputs.shape[1] // rows)):
             for pairs in np.array_split(order, min(-(-len(order) * len(words) // rows), len(order))):
                 which = self.tensor(pairs)[:, None], self.tensor(words.tolist())
@@ -105,20 +114,20 @@ class Factored(nn.Module):
         projected, pairs, distinct = self.project(batch), len(batch.lengths), sorted(set(sentences))
         places = {tokens[: n + 1]: (n, s) for s, tokens in enumerate(distinct) for n in range(len(tokens) - 1)}
         numbers = {prefix: number for number, prefix in enumerate(places)}
-        words = nn.utils.rnn.pad_sequence([self.tensor(tokens[:-1]) for tokens in distinct])
+        words = self.tensor(np.array(list(zip_longest(*(tokens[:-1] for tokens in distinct), fillvalue=NIL))))
         memory = [part.repeat(1, len(distinct), 1) for part in self.first_pass(projected, batch.lengths)]
         outputs = self.decoder(self.word_vectors[words].repeat_interleave(pairs, 1), tuple(memory))[0]
         positions, owners = self.tensor(np.array(list(places.values())).T)
         outputs = outputs.unflatten(1, (-1, pairs))[positions, owners].transpose(0, 1)
-        predicted = self.predict_all(projected, batch.lengths, outputs).cpu().numpy()
-        routes = [[numbers[tokens[:end]] for end in range(1, len(tokens))] for tokens in sentences]
-        return np.array([predicted[:, n, tokens[1:]].sum(1) for n, tokens in zip(routes, sentences, strict=True)])
+        edges = [(numbers[tokens[:end]], tokens[end]) for tokens in sentences for end in range(1, len(tokens))]
+        terms = self.predict_all(projected, batch.lengths, outputs)[:, *self.tensor(np.array(edges).T)].cpu().numpy()
+        return np.add.reduceat(terms.T, np.cumsum([0, *(len(tokens) - 1 for tokens in sentences[:-1])]))
 
     def forward(
-        self, streams: Sequence[np.ndarray], lengths: Int[np.ndarray, " pair"], tokens: Int[Tensor, "pair token"]
+        self, streams: Sequence[Tensor], lengths: Int[np.ndarray, " pair"], tokens: Int[Tensor, "pair token"]
     ) -> Float[Tensor, ""]:
         """The sum of each pair's score for its own sentence."""
-        samples = [self.tensor(stream[:, : lengths.max()]) for stream in streams]
+        samples = [stream[:, : lengths.max()] for stream in streams]
         projected = torch.stack([x @ kernel for x, kernel in zip(samples, self.projections, strict=True)], 2)
         tokens = tokens[:, : int(tokens.count_nonzero(1).max())]
         outputs = self.decoder(self.word_vectors[tokens.T[:-1]], self.first_pass(projected, lengths))[0]
@@ -130,8 +139,8 @@ class Factored(nn.Module):
         """The scores that a beam search ends with. A pair leaves as soon as its sentences cannot improve."""
         projected, active = self.project(batch), np.arange(len(batch.lengths))
         memory = [part[:, :, None] for part in self.first_pass(projected, batch.lengths)]
-        finished = projected.new_full((len(active), beams), -torch.inf)
-        scores, words = projected.new_zeros(len(active), 1), self.tensor([START] * len(active))[:, None]
+        finished = torch.full((len(active), beams), -torch.inf, device=projected.device)
+        scores, words = finished.new_zeros(len(active), 1), self.tensor([START] * len(active))[:, None]
         for said in range(longest + 1):
             flat = tuple(part.flatten(1, 2).contiguous() for part in memory)
             outputs, flat = self.decoder(self.word_vectors[words].flatten(0, 1)[None], flat)

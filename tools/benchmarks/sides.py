@@ -1,13 +1,14 @@
 """This package and the two baselines behind one interface. Every call returns only when its work is done."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
 import jax
-import jax.numpy as jnp
 import numpy as np
+import optax
 import torch
 from flax import nnx
-from jaxtyping import Float
+from jaxtyping import Float, Int
 from torch import Tensor
 
 from tools.benchmarks.factored import Factored
@@ -16,12 +17,16 @@ from tools.benchmarks.published import Published
 from viref_jax.features.streams import PairBatch, Stream
 from viref_jax.inference.beam import Sentences, beam_search
 from viref_jax.inference.scoring import score
+from viref_jax.inference.screening import screen
 from viref_jax.language.vocabulary import SPECIALS, START, Tokens
 from viref_jax.models.network import Network
 from viref_jax.models.viref import VirefNetwork
-from viref_jax.training.batches import Batch
+from viref_jax.runtime import sharding
+from viref_jax.runtime.prefetch import prefetch
+from viref_jax.training.batches import Batch, Batches
+from viref_jax.training.feed import Feed
 from viref_jax.training.losses import Objective
-from viref_jax.training.step import Optimiser, Trainer, TrainState
+from viref_jax.training.step import Optimiser, Trainer
 
 
 def torch_device() -> str:
@@ -32,35 +37,55 @@ def torch_device() -> str:
 
 class Ours:
     def __init__(self, network: Network, precision: str = "float32") -> None:
-        self._network, self._dtype = network, jnp.dtype(precision)
-        self._rounded = jax.tree.map(lambda weights: weights.astype(precision), network)
+        self._network, self._precision = network, precision
         self._trainer = Trainer(network, Objective(), Optimiser(), 0, precision)
-        self._state: TrainState | None = None
-
-    def _round(self, batch: PairBatch) -> PairBatch:
-        streams = (Stream(table.astype(self._dtype, copy=False), rows) for table, rows in batch.streams)
-        return PairBatch(tuple(streams), batch.lengths)
 
     def score(self, batch: PairBatch, sentences: Sequence[Tokens]) -> Float[np.ndarray, "sentence pair"]:
-        return score(self._rounded, self._round(batch), sentences)[0]
+        return score(self._network, batch, sentences, self._precision)[0]
 
     def search(self, batch: PairBatch, longest: int = LONGEST) -> Sentences:
         spoken = np.arange(self._network.architecture.words) >= len(SPECIALS)
-        return beam_search(self._rounded, self._round(batch), START, spoken, BEAMS, longest)
+        return beam_search(self._network, batch, START, spoken, BEAMS, longest, 0.0, self._precision)
 
     def describe(self, batch: PairBatch) -> Float[np.ndarray, "pair beam"]:
         return np.asarray(self.search(batch).scores)
+
+    def gradients(self, batch: Batch) -> Float[np.ndarray, " weight"]:
+        """With dropout, and up to a factor: Adam's first moments after one step."""
+        state, _ = self._trainer.step(self._trainer.start(jax.tree.map(np.array, self._network)), batch)
+        return np.concatenate([np.ravel(each) for each in jax.tree.leaves(optax.tree.get(state.moments, "mu"))])
 
     def loss(self, batch: Batch) -> float:
         """Per word, without dropout."""
         return float(self._trainer.measure(self._trainer.start(self._network), batch)["likelihood"].value)
 
-    def train(self, batches: Iterable[Batch]) -> None:
-        """Donates the network's weights to the training step, so they cannot be used afterwards."""
-        self._state = self._state or self._trainer.start(nnx.clone(self._network))
-        for batch in batches:
-            self._state, _ = self._trainer.step(self._state, batch)
-        jax.block_until_ready(self._state)
+    def training(self, batches: Batches) -> Callable[[Iterable[int]], None]:
+        """A function that makes these steps, as `viref train` does."""
+        feed, state = Feed(batches), sharding.replicate(self._trainer.start(nnx.clone(self._network)))
+        step = jax.jit(self._trainer.step, donate_argnums=0, out_shardings=sharding.everywhere())
+
+        def train(steps: Iterable[int]) -> None:
+            nonlocal state
+            for batch in feed(steps):
+                state, _ = step(state, batch)
+            jax.block_until_ready(state)
+
+        return train
+
+
+class Screened(Ours):
+    """Ranks as a search with a large model does: in bfloat16, and the contenders again in float32."""
+
+    def best(self, batch: PairBatch, sentence: Tokens, top: int = 10) -> Int[np.ndarray, " top"]:
+        (rough,), _ = score(self._network, batch, [sentence], "bfloat16")
+        scores = screen(rough, lambda pairs: self.score(_only(batch, pairs), [sentence])[0], top)
+        return np.argsort(-scores)[:top]
+
+
+def _only(batch: PairBatch, pairs: Int[np.ndarray, " n"]) -> PairBatch:
+    used = [np.unique(stream.rows[pairs], return_inverse=True) for stream in batch.streams]
+    streams = (Stream(stream.table[kept], rows) for stream, (kept, rows) in zip(batch.streams, used, strict=True))
+    return PairBatch(tuple(streams), batch.lengths[pairs])
 
 
 class BaselineA:
@@ -96,28 +121,41 @@ class BaselineA:
 
 
 class BaselineB:
-    def __init__(self, network: VirefNetwork) -> None:
-        self.model = Factored(Published(network)).to(torch_device()).eval()
-        self._adam = torch.optim.Adam(self.model.parameters(), Optimiser.learning_rate, fused=True)
+    def __init__(self, network: VirefNetwork, half: bool = False) -> None:
+        """`half`: in the 16-bit type that the device's fused LSTM takes."""
+        self.device = torch_device()
+        self.model = Factored(Published(network)).to(self.device).eval()
+        self._half = (torch.float16 if self.device == "cuda" else torch.bfloat16) if half else None
 
-    @torch.inference_mode()
+    @cached_property
+    def _for_inference(self) -> Factored:
+        return self.model.to(self._half) if self._half else self.model
+
     def score(self, batch: PairBatch, sentences: Sequence[Tokens]) -> Float[np.ndarray, "sentence pair"]:
-        return self.model.score(batch, sentences)
+        return torch.inference_mode()(self._for_inference.score)(batch, sentences)
 
-    @torch.inference_mode()
     def describe(self, batch: PairBatch) -> Float[np.ndarray, "pair beam"]:
-        return self.model.describe(batch, BEAMS, LONGEST)
+        return torch.inference_mode()(self._for_inference.describe)(batch, BEAMS, LONGEST)
 
-    def loss(self, batch: Batch) -> Tensor:
+    def loss(self, batch: Batch, tables: Sequence[Tensor] = ()) -> Tensor:
         real = batch.lengths[:, 0] > 0
-        streams = [stream[:, 0] if real.all() else stream[real, 0] for stream in batch.streams]
-        total = self.model(streams, batch.lengths[real, 0], self.model.tensor(batch.tokens[real]).long())
+        streams = [self.model.tensor(stream[:, 0] if real.all() else stream[real, 0]) for stream in batch.streams]
+        if tables:
+            streams = list(map(torch.nn.functional.embedding, streams, tables))
+        with torch.autocast(self.device, self._half, enabled=bool(self._half)):
+            total = self.model(streams, batch.lengths[real, 0], self.model.tensor(batch.tokens[real]).long())
         return -total / np.count_nonzero(batch.tokens[:, 1:])
 
-    def train(self, batches: Iterable[Batch]) -> None:
-        self.model.train()
-        for batch in batches:
-            self._adam.zero_grad()
-            self.loss(batch).backward()
-            self._adam.step()
-        self.model.initial.sum().item()
+    def training(self, batches: Batches) -> Callable[[Iterable[int]], None]:
+        """On a GPU it keeps the features there, as we do."""
+        tables = [self.model.tensor(table) for table in (self.device == "cuda" and batches.read_ahead(np.inf)) or ()]
+        adam = torch.optim.Adam(self.model.train().parameters(), Optimiser.learning_rate, fused=True)
+
+        def train(steps: Iterable[int]) -> None:
+            for batch in prefetch(map(batches, steps)):
+                adam.zero_grad()
+                self.loss(batch, tables).backward()
+                adam.step()
+            self.model.initial.sum().item()
+
+        return train

@@ -2,11 +2,10 @@
 
 import dataclasses
 import gc
-import importlib.util
 import resource
 import time
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,17 +16,24 @@ from etils import epath
 
 from tools.benchmarks.jobs import BEAMS, Job, word_counts
 from tools.benchmarks.published import SAMPLES, WORDS
-from tools.benchmarks.sides import BaselineA, BaselineB, Ours
+from tools.benchmarks.sides import BaselineA, BaselineB, Ours, Screened
 from tools.benchmarks.workload import RandomStore, Workload, random_network, set_clocks, wire_clock
 from viref_jax.features.store import Store
 from viref_jax.features.streams import PairBatch, Stream
 from viref_jax.language.vocabulary import END, NIL, START
 from viref_jax.models.viref import KINDS, VirefNetwork, count_parameters
-from viref_jax.runtime.prefetch import prefetch
+from viref_jax.runtime import accelerator
 from viref_jax.training.batches import Batching
 
 Figures = dict[str, Any]
 
+_RUNNERS: dict[str, Callable[[VirefNetwork], Ours | BaselineB]] = {
+    "float32": Ours,
+    "top10": Screened,
+    "bfloat16": partial(Ours, precision="bfloat16"),
+    "B": BaselineB,
+    "B16": partial(BaselineB, half=True),
+}
 _WORDS_TIMED = 4  # of the 26 that baseline A always runs in a batch; each costs one pass of the encoder
 
 
@@ -38,7 +44,6 @@ class Stopwatch:
 
     @classmethod
     def set_up(cls, workload: Workload, job: Job, side: str, scratch: Path) -> float:
-        """`side` is "A", "A+", "B", or for this package "float32" or "bfloat16"."""
         network = random_network(workload.architecture)
         assert isinstance(network, VirefNetwork)
         if job.kind == "describe":
@@ -47,7 +52,7 @@ class Stopwatch:
             unit = _published(workload, job, BaselineA(network))
             cls._whole = lambda: job.units * unit()
         else:
-            runner = BaselineB(network) if side == "B" else Ours(network, side)
+            runner = _RUNNERS[side](network)
             del network
             run = (
                 _training(workload, job, runner, scratch) if job.kind == "train" else _inference(workload, job, runner)
@@ -86,33 +91,30 @@ def _inference(workload: Workload, job: Job, side: Ours | BaselineB) -> Callable
         batches = [set_clocks(workload.pairs(pairs), word_counts(examples)) for pairs, examples in job.questions]
         return lambda: [side.describe(batch) for batch in batches]
     cases = [(workload.pairs(pairs), workload.sentences(examples)) for pairs, examples in job.questions]
+    if isinstance(side, Screened):
+        return lambda: [side.best(batch, sentence) for batch, (sentence,) in cases]
     return lambda: [side.score(*case) for case in cases]
 
 
 def _training(workload: Workload, job: Job, side: Ours | BaselineB, scratch: Path) -> Callable[[], object]:
-    """Reads TFRecords with no cache, as a first epoch does. Without their library, features stay in memory."""
+    """A CPU reads TFRecords with no cache, as in a first epoch. An accelerator holds the features."""
     source = RandomStore(workload.trajectories, workload.architecture.widths[0])
     batches = workload.batches(source)
-    for step in job.steps:
-        batches(step)
-    largest = batches(job.largest_step)
-    if can_read_records():
+    if not accelerator.present():
+        for step in (*job.steps, job.largest_step):
+            batches(step)
         source.write(epath.Path(scratch))
         batches = workload.batches(Store(epath.Path(scratch), cache_bytes=0))
         del source
         gc.collect()  # or its features would count as the side's memory
 
-    side.train([largest])  # for its memory
+    @cache
+    def start() -> Callable[[Iterable[int]], None]:
+        train = side.training(batches)
+        train([job.largest_step])  # for its memory
+        return train
 
-    def run() -> None:
-        with closing(prefetch(map(batches, job.steps))) as feed:
-            side.train(feed)
-
-    return run
-
-
-def can_read_records() -> bool:
-    return importlib.util.find_spec("tensorflow_datasets") is not None
+    return lambda: start()(job.steps)
 
 
 def _published(workload: Workload, job: Job, side: BaselineA) -> Callable[[], float]:

@@ -34,6 +34,12 @@ def declare(commands: Commands) -> None:
     )
     parser.add_argument("--search", action="store_true", help="also rank the described pairs as `viref search` does")
     parser.add_argument("--round-trip", action="store_true", help="also rank by what `describe` says of each pair")
+    parser.add_argument(
+        "--precision",
+        choices=("float32", "bfloat16"),
+        default="float32",
+        help="bfloat16 is faster for a large model, and moves a score by about 0.01",
+    )
     add_json_option(parser)
     add_source_options(parser)
     parser.set_defaults(run=run)
@@ -89,7 +95,7 @@ def _evaluate(options: argparse.Namespace) -> None:
         return features, resolve([row for row in expressions if row.video not in others], features.trajectories)
 
     protocols = choose_protocols(options.all_pairs, search=options.search, round_trip=options.round_trip)
-    results = evaluate(model, names, read, protocols, scores_file)
+    results = evaluate(model, names, read, protocols, scores_file, options.precision)
     results["without_tracks"] = without_tracks(expressions, names)
     if devices.leads():
         print_json(results) if options.json else print(report(results))

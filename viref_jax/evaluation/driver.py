@@ -45,27 +45,33 @@ def evaluate(
     read: Callable[[Sequence[Video]], tuple[Features, Examples]],
     protocols: Mapping[str, Protocol],
     scores_file: epath.Path | None = None,
+    precision: str = "float32",
 ) -> dict[str, Any]:
     """Every process is given the same arguments, `read`s only its share of the videos, and returns all results."""
     process, processes = devices.share()
     mine = videos[process::processes]
-    outcomes = run_protocols(model, *read(mine), protocols, keep_scores=bool(scores_file)) if mine else []
+    outcomes = run_protocols(model, *read(mine), protocols, bool(scores_file), precision) if mine else []
     return combine(outcomes, scores_file)
 
 
 def run_protocols(
-    model: Model, features: Features, examples: Examples, protocols: Mapping[str, Protocol], keep_scores: bool = False
+    model: Model,
+    features: Features,
+    examples: Examples,
+    protocols: Mapping[str, Protocol],
+    keep_scores: bool = False,
+    precision: str = "float32",
 ) -> list[Outcome]:
     """Divides the videos among this process's devices."""
     videos = np.unique(examples.video)
     local = jax.local_devices()[: len(videos)]
     if len(local) == 1:
-        return _outcomes(Scorer(model, features), examples, protocols, keep_scores)
+        return _outcomes(Scorer(model, features, precision), examples, protocols, keep_scores)
 
     def run_on(number: int) -> list[Outcome]:
         placed = dataclasses.replace(model, network=jax.device_put(model.network, local[number]))
         share = examples.take(np.isin(examples.video, videos[number :: len(local)]))
-        return _outcomes(Scorer(placed, features), share, protocols, keep_scores)
+        return _outcomes(Scorer(placed, features, precision), share, protocols, keep_scores)
 
     with ThreadPoolExecutor(jax.local_device_count()) as pool:
         return [outcome for part in pool.map(run_on, range(len(local))) for outcome in part]

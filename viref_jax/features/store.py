@@ -15,7 +15,6 @@ import threading
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from cachetools import LRUCache, cached
 from etils import epath
 
 from viref_jax.errors import InputError
@@ -34,6 +33,8 @@ class Store:
     """Reads a store, which may be far larger than memory, one series at a time. Threads may share it."""
 
     def __init__(self, directory: epath.PathLike, cache_bytes: int = 1 << 28) -> None:
+        from cachetools import LRUCache, cached  # late, so that models and training run without it
+
         self.directory = epath.Path(directory)
         manifest = read_manifest(self.directory / MANIFEST, "store", VERSION)
         self.backbones: dict[str, str] = manifest["backbones"]  # by table: the network and weights that made it

@@ -4,7 +4,6 @@ import struct
 from collections.abc import Iterable, Iterator, Sequence
 from typing import IO
 
-import google_crc32c
 from etils import epath
 
 from viref_jax.errors import InputError
@@ -41,5 +40,7 @@ def _header(length: int) -> bytes:
 
 def _checksum(data: bytes) -> bytes:
     """CRC-32C, rotated and shifted as the format demands."""
+    import google_crc32c  # late, so that models and training run without it
+
     crc = google_crc32c.value(data)
     return struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)

@@ -9,11 +9,14 @@ from jax import Array
 from jaxtyping import Bool, Float, Int
 
 from viref_jax.features.streams import PairBatch
-from viref_jax.inference.tiles import even_size, exact_products, over_tiles
+from viref_jax.inference.tiles import even_size, fitting_size, over_tiles
 from viref_jax.language.vocabulary import END
-from viref_jax.models import cpu
+from viref_jax.models import backend, cpu
 from viref_jax.models.layers import State
 from viref_jax.models.network import Encoding, Network
+from viref_jax.models.precision import exact_products
+from viref_jax.runtime import accelerator
+from viref_jax.runtime.padding import capacity
 
 
 class Sentences(NamedTuple):
@@ -39,11 +42,14 @@ def beam_search(
     beams: int = 3,
     longest: int = 24,
     word_bonus: float = 0.0,
+    precision: str = "float32",
 ) -> Sentences:
     """Sentences of 1 to `longest` allowed words. They compete by score plus `word_bonus` for each word."""
     count = len(batch.lengths)
-    network = cpu.for_inference(network, count * beams)
-    if cpu.runs_by_columns(network):
+    network = backend.for_inference(network, count * beams, precision)
+    if accelerator.present():
+        size = fitting_size(network, batch, capacity(count, 64, 4), beams)
+    elif cpu.runs_by_columns(network):
         size = even_size(count, max(576 // beams, 1), beams)
     else:
         size = min(max(96 // beams, 1), 1 << (count - 1).bit_length())

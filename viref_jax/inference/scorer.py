@@ -13,17 +13,19 @@ from viref_jax.features.streams import Features, PairBatch, tables_of
 from viref_jax.features.windows import Pairs, Windows, cut
 from viref_jax.inference.beam import beam_search
 from viref_jax.inference.scoring import score
-from viref_jax.inference.tiles import over_tiles
+from viref_jax.inference.tiles import fitting_size, over_tiles
 from viref_jax.language.vocabulary import Tokens, split
-from viref_jax.models import cpu
+from viref_jax.models import backend
 from viref_jax.models.folder import Model
+from viref_jax.runtime import accelerator
+from viref_jax.runtime.padding import capacity
 from viref_jax.runtime.prefetch import prefetch
 
 Sentence = str | Sequence[str]  # text, or its words in the model's form (see `words_of`)
 
 # Windows read at a time, which bounds memory. A sample of pixel features is 200 times larger than one of boxes.
 _BOX_WINDOWS, _PIXEL_WINDOWS = 4096, 256
-_ENCODING_TILE = 128  # pairs
+_CPU_TILE = 128  # pairs that are encoded at a time
 
 
 class Scores(NamedTuple):
@@ -72,8 +74,9 @@ def pool(scores: Float[np.ndarray, "sentence window"], windows: Windows) -> Floa
 class Scorer:
     """A model on the features of some videos. Making one costs nothing."""
 
-    def __init__(self, model: Model, features: Features) -> None:
-        self.model, self.features = model, features
+    def __init__(self, model: Model, features: Features, precision: str = "float32") -> None:
+        """`precision` is that of the factors of the large products, in `score` and `generate`."""
+        self.model, self.features, self.precision = model, features, precision
 
     def windows(self, pairs: Pairs) -> Windows:
         """The pairs, cut into windows as in the model's training."""
@@ -90,22 +93,25 @@ class Scorer:
         tokens, count = [self.tokens(sentence) for sentence in sentences], len(windows.pair)
         scores = Scores(windows, np.empty((len(tokens), count), np.float32), np.empty(count, np.float32))
         for part, batch in self.batches(windows):
-            scores.log_likelihoods[:, part], scores.log_priors[part] = score(self.model.network, batch, tokens)
+            scores.log_likelihoods[:, part], scores.log_priors[part] = score(
+                self.model.network, batch, tokens, self.precision
+            )
         return scores
 
     def encode(self, windows: Windows) -> Encoded:
-        network, count = cpu.for_inference(self.model.network), len(windows.pair)
+        network, count = backend.for_inference(self.model.network), len(windows.pair)
         encoded = Encoded(np.empty(count, np.float32), np.empty((count, network.architecture.hidden), np.float32))
         for part, batch in self.batches(windows):
+            size = fitting_size(network, batch, capacity(len(part), 64, 8), 0) if accelerator.present() else _CPU_TILE
             encoded.log_priors[part], encoded.states[part] = over_tiles(
-                network, batch, _ENCODING_TILE, lambda pairs: jax.device_get((pairs.log_prior, pairs.state.h[-1]))
+                network, batch, size, lambda pairs: jax.device_get((pairs.log_prior, pairs.state.h[-1]))
             )
         return encoded
 
     def generate(self, windows: Windows, *, plain: bool = False, beams: int | None = None) -> list[list[Generated]]:
         """Each window's sentences, best first: in the plain form, or as people write, with guessed appearance."""
         vocabulary, wording = self.model.vocabulary, self.model.wording
-        settings = beams or wording.beams, wording.longest, 0.0 if plain else wording.word_bonus
+        settings = beams or wording.beams, wording.longest, 0.0 if plain else wording.word_bonus, self.precision
         generated: list[list[Generated]] = [[] for _ in windows.pair]
         for part, batch in self.batches(windows):
             found = beam_search(self.model.network, batch, vocabulary.start(plain), vocabulary.spoken, *settings)

@@ -1,9 +1,9 @@
 """Faster batch methods for a CPU. They give the same results, and the models can be read without them.
 
-`for_training` and `for_inference` return a network with the same weights and interface, whose LSTMs run in one of two
-other ways. On an accelerator they return the network as it is.
+A network's LSTMs are replaced by ones that run layer by layer, or that take a batch as columns. See backend.py.
 """
 
+from collections.abc import Callable
 from functools import partial
 from operator import getitem
 from typing import Any
@@ -16,6 +16,8 @@ from jaxtyping import Bool, Float, Int
 
 from viref_jax.models.layers import LSTM, DropoutKeys, State, dropout, fold, fold_each
 from viref_jax.models.network import Network, Projected
+from viref_jax.models.precision import product
+from viref_jax.models.sorted_runs import Chunk, SortedEncoder
 from viref_jax.models.viref import Encoder, VirefANetwork, VirefNetwork, scale_streams
 
 COLUMNS = 32  # the matrix kernels are up to a fifth slower on widths that are not a multiple of it
@@ -26,10 +28,6 @@ _Memory = tuple[Float[Array, "*batch hidden"], Float[Array, "*batch hidden"]]  #
 _Layer = tuple[Float[Array, "time *batch hidden"], _Memory]  # its outputs and final memory
 
 
-def is_backend() -> bool:
-    return jax.default_backend() == "cpu"
-
-
 def is_small(network: Network) -> bool:
     """Whether its products are so small that the number of calls matters more than their arithmetic."""
     return network.architecture.hidden**2 * network.architecture.layers <= 1 << 16
@@ -37,18 +35,15 @@ def is_small(network: Network) -> bool:
 
 def for_training(network: Network, slots: WordSlots | None = None) -> Network:
     """Runs layer by layer. With `slots`, only those words are rerun."""
-    return _make_layerwise(nnx.clone(network, variables=False), slots) if is_backend() else network
-
-
-def for_inference(network: Network, reruns: int = 0) -> Network:
-    """Runs a large VIREF by columns if there are enough `reruns` to fill them, and all else layer by layer."""
-    if not is_backend():
-        return network
-    network = jax.tree.map(lambda weights: weights, network)  # a much quicker copy than nnx.clone
-    if not isinstance(network, VirefNetwork) or is_small(network) or reruns < COLUMNS:
-        return _make_layerwise(network, None)
-    network.encoder, network.decoder = _to_columns(network.encoder, network.decoder)
+    network = nnx.clone(network, variables=False)
+    _make_layerwise(network, slots=slots)
     return network
+
+
+def converter(network: Network, reruns: int) -> Callable[[Network, str], None]:
+    """Runs a large VIREF by columns if there are enough `reruns` to fill them, and all else layer by layer."""
+    by_columns = isinstance(network, VirefNetwork) and not is_small(network) and reruns >= COLUMNS
+    return _make_columnwise if by_columns else _make_layerwise
 
 
 def runs_by_columns(network: Network) -> bool:
@@ -56,11 +51,16 @@ def runs_by_columns(network: Network) -> bool:
     return isinstance(network.decoder, _ColumnLSTM)
 
 
-def _make_layerwise(network: Network, slots: WordSlots | None) -> Network:
+def _make_columnwise(network: Network, precision: str) -> None:
+    assert isinstance(network, VirefNetwork)
+    network.encoder, network.decoder = _to_columns(network.encoder, network.decoder, precision)
+
+
+def _make_layerwise(network: Network, precision: str = "", slots: WordSlots | None = None) -> None:
+    """These products gain nothing from another precision."""
     network.decoder = _LayerwiseLSTM(network.decoder)
     if isinstance(network, VirefNetwork | VirefANetwork):
         network.encoder = _LayerwiseEncoder(network.encoder, slots)
-    return network
 
 
 class _CpuLSTM(LSTM):
@@ -188,64 +188,42 @@ def _update(gates: Float[Array, "*batch gate"], memory: _Memory, real: Bool[Arra
 
 
 class _TransposedLinear(nnx.Module):
-    def __init__(self, cell: nnx.Linear) -> None:
+    def __init__(self, cell: nnx.Linear, precision: str) -> None:
         assert cell.bias is not None
-        self.kernel, self.bias = nnx.Param(cell.kernel[...].T), nnx.Param(cell.bias[...][:, None])
+        self.kernel, self.bias = nnx.Param(cell.kernel[...].T.astype(precision)), nnx.Param(cell.bias[...][:, None])
 
     def __call__(self, x: Float[Array, "before column"]) -> Float[Array, "after column"]:
-        return self.kernel[...] @ x + self.bias[...]
+        return product("ab,bc->ac", self.kernel[...], x) + self.bias[...]
 
 
 class _ColumnLSTM(_CpuLSTM):
     """`step` takes a batch as columns. XLA repacks each product's right factor: the small state, not the weights."""
 
-    def __init__(self, lstm: LSTM) -> None:
+    def __init__(self, lstm: LSTM, precision: str) -> None:
         self.rate = lstm.rate
-        self.cells = nnx.List([_TransposedLinear(cell) for cell in lstm.cells])  # type: ignore[misc]
+        self.cells = nnx.List([_TransposedLinear(cell, precision) for cell in lstm.cells])  # type: ignore[misc]
 
     def step_batch(self, state: State, projected: Array) -> State:
         return jax.tree.map(jnp.transpose, self.step(*jax.tree.map(jnp.transpose, (state, projected))))
 
 
-class _ColumnEncoder(Encoder):
-    """Sorts the runs by length, and makes `COLUMNS` of them at a time. Padding is skipped."""
+class _ColumnEncoder(SortedEncoder):
+    def __init__(self, encoder: Encoder, precision: str) -> None:
+        self.lstm, self.initial, self.width = _ColumnLSTM(encoder.lstm, precision), encoder.initial, COLUMNS
 
-    def __init__(self, encoder: Encoder) -> None:
-        self.lstm, self.initial = _ColumnLSTM(encoder.lstm), encoder.initial
-
-    def run_batch(self, projected: Projected, lengths: Array, attention: Array, dropout_keys: DropoutKeys) -> State:
-        width = min(lengths.size, COLUMNS)
-        order = jnp.pad(jnp.argsort(-lengths.ravel()), (0, -lengths.size % width), mode="edge").reshape(-1, width)
-
-        def run_chunk(chunk: Array, finals: State) -> State:
-            pair, run = jnp.divmod(order[chunk], lengths.shape[1])
-            state = self._run(projected, pair, lengths[pair, run], attention[pair, run])
-            return jax.tree.map(lambda whole, part: whole.at[pair, run].set(part.T), finals, state)
-
-        finals = State.starting_at([jnp.tile(h, (*lengths.shape, 1)) for h in self.initial[...]])
-        return jax.lax.fori_loop(0, -(-jnp.count_nonzero(lengths) // width), run_chunk, finals)
-
-    def _run(
-        self,
-        projected: Projected,
-        pair: Int[Array, " column"],
-        lengths: Int[Array, " column"],
-        attention: Float[Array, "column stream"],
-    ) -> State:
-        def scaled_at(time: Array | int) -> Float[Array, "column gate"]:
-            return jax.vmap(scale_streams)(attention, [stream[pair, time] for stream in projected])
-
+    def run_chunk(self, chunk: Chunk) -> State:
         def read(time: Array, carry: tuple[State, Array]) -> tuple[State, Array]:
             # Scaling one step ahead keeps XLA from fusing it with the transposition, which it would not vectorise.
             state, scaled = carry
             after = self.lstm.step(state, scaled.T)
-            state = jax.tree.map(partial(jnp.where, time < lengths[None]), after, state)
-            return state, scaled_at(time + 1)
+            state = jax.tree.map(partial(jnp.where, time < chunk.lengths[None]), after, state)
+            return state, chunk.scaled_at(time + 1)
 
-        first = State.starting_at(list(jnp.repeat(self.initial[...][..., None], len(pair), axis=2)))
-        return jax.lax.fori_loop(0, lengths.max(), read, (first, scaled_at(0)))[0]
+        first = State.starting_at(list(jnp.repeat(self.initial[...][..., None], len(chunk.pair), axis=2)))
+        last = jax.lax.fori_loop(0, chunk.lengths.max(), read, (first, chunk.scaled_at(0)))[0]
+        return jax.tree.map(jnp.transpose, last)
 
 
-@jax.jit
-def _to_columns(encoder: Encoder, decoder: LSTM) -> tuple[Encoder, LSTM]:
-    return _ColumnEncoder(encoder), _ColumnLSTM(decoder)
+@jax.jit(static_argnums=2)
+def _to_columns(encoder: Encoder, decoder: LSTM, precision: str) -> tuple[Encoder, LSTM]:
+    return _ColumnEncoder(encoder, precision), _ColumnLSTM(decoder, precision)

@@ -1,6 +1,14 @@
 """What the code needs to know of the device that JAX computes on. JAX is imported on first use."""
 
+import os
+from importlib.util import find_spec
+
 _ASSUMED_MEMORY = 4 << 30  # of a device that does not report its own
+
+
+def expected() -> bool:
+    """Without starting JAX: whether it has a plugin for a GPU or a TPU, and may use it."""
+    return os.environ.get("JAX_PLATFORMS") != "cpu" and any(map(find_spec, ("jax_plugins", "libtpu")))
 
 
 def present() -> bool:

@@ -3,6 +3,8 @@
 import ctypes
 import platform
 
+from viref_jax.runtime import accelerator
+
 _TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # from glibc's malloc.h
 
 
@@ -11,8 +13,9 @@ def reuse_freed_memory() -> None:
 
     XLA allocates a computation's scratch space anew for every call. glibc maps each block of over 32 MB afresh, and
     faulting its pages in takes as long as a training step's arithmetic. Only its first arena can keep such blocks.
+    An accelerator has its own memory for that, and the threads that feed it would only wait for the one arena.
     """
-    if platform.libc_ver()[0] == "glibc":
+    if platform.libc_ver()[0] == "glibc" and not accelerator.expected():
         for option, value in ((_ARENA_MAX, 1), (_MMAP_MAX, 0), (_TRIM_THRESHOLD, 1 << 30)):
             ctypes.CDLL(None).mallopt(option, value)
 

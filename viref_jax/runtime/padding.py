@@ -10,6 +10,11 @@ def bucket(size: int, least: int = 4) -> int:
     return power * 3 // 4 if max(size, least) <= power * 3 // 4 else power
 
 
+def capacity(size: int, least: int, factor: int) -> int:
+    """Rounds up to `least` times a power of `factor`, for padding that costs memory but little arithmetic."""
+    return least if size <= least else capacity(size, least * factor, factor)
+
+
 def best_sizes(lengths: Int[np.ndarray, " item"], count: int) -> Int[np.ndarray, " size"]:
     """The `count` sizes, or fewer, that hold these lengths with the least padding."""
     values, counts = np.unique(lengths, return_counts=True)

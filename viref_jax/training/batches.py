@@ -1,11 +1,11 @@
 """Training batches. A batch follows from the seed and its step alone, so a resumed run sees the same data."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float, Int
+from jaxtyping import Bool, Float, Int, Shaped
 
 from viref_jax.data.examples import Examples
 from viref_jax.data.phrases import parse
@@ -13,6 +13,7 @@ from viref_jax.features.geometry import Distortion
 from viref_jax.features.streams import Features, lengths_of
 from viref_jax.features.windows import Sampling
 from viref_jax.language.vocabulary import Tokens, Vocabulary, split
+from viref_jax.runtime import accelerator
 from viref_jax.training.augmentation import Augmentation, disguise, mirrored
 from viref_jax.training.plan import Plan
 from viref_jax.training.rivals import Rivals
@@ -33,7 +34,7 @@ class Batching:
 class Batch(NamedTuple):
     """Candidate 0 of an example is its true pair, and the rest are its rivals. Padding has length 0."""
 
-    streams: tuple[Float[np.ndarray, "example candidate time width"], ...]
+    streams: tuple[Shaped[np.ndarray, "example candidate time ..."], ...]  # features; see also `Batches.read_ahead`
     lengths: Int[np.ndarray, "example candidate"]
     described: Bool[np.ndarray, "example candidate"]
     tokens: Int[np.ndarray, "example token"]  # the form that pairs are ranked by
@@ -54,12 +55,12 @@ class Batches:
         batching: Batching,
         augmentation: Augmentation | None = None,
         seed: int = 0,
-        teach: Callable[[Batch], Batch] = lambda batch: batch,
         generated: Examples | None = None,
     ) -> None:
         """`generated` sentences join people's `examples`. They teach neither the prior nor the written form."""
         self._features, self._streams, self._sampling = features, streams, sampling
-        self._size, self._augmentation, self._seed, self._teach = batching.size, augmentation, seed, teach
+        self._size, self._augmentation, self._seed = batching.size, augmentation, seed
+        self._rows: list[Int[np.ndarray, "window time"]] = []  # of each stream's table, after `read_ahead`
         examples = examples.take([len(split(text)) <= batching.longest for text in examples.texts])
         count = len(examples.texts)
         if generated:
@@ -89,6 +90,23 @@ class Batches:
         lengths = self._lengths[self._rivals.true]
         self._plan = Plan(lengths, counts, weights / weights.mean(), batching.size, packed, seed)
         self.per_epoch = self._plan.per_epoch
+        self._packs = packed and not accelerator.present()
+        # On an accelerator, compiling costs more than padding. But augmentation draws its noise for the padding too.
+        self._coarse = accelerator.present() and not augmentation
+
+    def read_ahead(self, most_bytes: float) -> list[Float[np.ndarray, "_ _"]] | None:
+        """Each stream's table of all the features that batches can hold, unless they vary or may take more memory.
+
+        From then on, a batch's streams are row numbers in these tables.
+        """
+        windows = self._rivals.windows
+        unshared = 4 * sum(self._features.widths(self._streams, windows)) * self._lengths.sum()
+        if self._augmentation or unshared > most_bytes:
+            return None
+        width = self._plan.span(int(self._lengths.max()), self._coarse)
+        whole = self._features.read(self._streams, windows, self._sampling, width)
+        self._rows = [stream.rows for stream in whole.streams]
+        return [stream.table for stream in whole.streams]
 
     def __call__(self, step: int, share: tuple[int, int] = (0, 1), multiple: int = 1) -> Batch:
         """The step's batch, padded to a `multiple` of examples. `share` (i, n) reads only the i-th of its n parts."""
@@ -98,7 +116,7 @@ class Batches:
         examples = planned.clip(0)
         chosen, described = self._rivals.draw(examples, random)
         windows = self._rivals.windows.take(chosen.clip(0).ravel())
-        width = self._plan.span(int(self._lengths[chosen[chosen >= 0]].max()))
+        width = self._plan.span(int(self._lengths[chosen[chosen >= 0]].max()), self._coarse)
         distortion = None
         if self._augmentation:
             windows, distortion = disguise(windows, chosen.shape[1], width, self._augmentation, random)
@@ -108,23 +126,27 @@ class Batches:
         mine = np.minimum(places, self._size - 1)
         real = (places == mine) & (planned[mine] >= 0)
         flat = np.arange(chosen.size).reshape(chosen.shape)[mine]
-        if distortion:
-            distortion = Distortion(*(column[flat.ravel()] for column in distortion))
-        batch = self._features.read(self._streams, windows.take(flat.ravel()), self._sampling, width, distortion)
+        read = chosen[mine].clip(0)
+        if self._rows:
+            streams = tuple(rows[read, :width] for rows in self._rows)
+        else:
+            if distortion:
+                distortion = Distortion(*(column[flat.ravel()] for column in distortion))
+            batch = self._features.read(self._streams, windows.take(flat.ravel()), self._sampling, width, distortion)
+            streams = tuple(stream.dense().reshape(*flat.shape, width, -1) for stream in batch.streams)
 
         forms = [
             tokens[mirror[mine].astype(int), examples[mine], :count] * real[:, None]
-            for tokens, count in zip(self._forms, self._plan.widths(planned), strict=True)
+            for tokens, count in zip(self._forms, self._plan.widths(planned, self._coarse), strict=True)
         ]
-        untaught = Batch(
-            tuple(stream.dense().reshape(*flat.shape, width, -1) for stream in batch.streams),
-            batch.lengths.reshape(flat.shape) * ((chosen[mine] >= 0) & real[:, None]),
+        return Batch(
+            streams,
+            (self._lengths[read] * ((chosen[mine] >= 0) & real[:, None])).astype(np.int32),
             described[mine],
             forms[0],
             forms[1] if len(forms) > 1 else None,
-            slots=self._slots(planned, forms[0], multiple, share[1]) if self._plan.packed else None,
+            slots=self._slots(planned, forms[0], multiple, share[1]) if self._packs else None,
         )
-        return self._teach(untaught)
 
     def _slots(
         self, planned: Int[np.ndarray, " whole"], tokens: Int[np.ndarray, "example token"], groups: int, parts: int

@@ -16,8 +16,7 @@ from ml_collections import ConfigDict
 from tqdm import tqdm
 
 from viref_jax.runtime import accelerator, devices, sharding
-from viref_jax.runtime.prefetch import prefetch
-from viref_jax.training.batches import Batch, Batches
+from viref_jax.training.batches import Batch
 from viref_jax.training.checkpoints import Checkpoint, Checkpoints
 from viref_jax.training.progress import Progress
 from viref_jax.training.saving import Saver, not_finite
@@ -56,7 +55,7 @@ class Training:
         with ExitStack() as stack:
             if self._saver:
                 stack.callback(self._saver.close)
-            batches = stack.enter_context(closing(_feed(self._setup.batches, range(progress.step, settings.steps))))
+            batches = stack.enter_context(closing(self._setup.batches(range(progress.step, settings.steps))))
             steps = stack.enter_context(closing(self._with_progress(batches)))
             while not progress.finished(settings.steps, settings.patience):
                 step = progress.step + len(self._in_flight)
@@ -120,7 +119,7 @@ class Training:
             return {}
         # These batches do not depend on each other, so CPUs could start their collectives in different orders.
         parts, ahead = [], _AHEAD if accelerator.present() else 0
-        with closing(_feed(batches, range(batches.per_epoch))) as feed:
+        with closing(batches(range(batches.per_epoch))) as feed:
             for number, batch in enumerate(feed):
                 parts.append(self._measure(self._state, batch))
                 if number >= ahead:
@@ -154,9 +153,3 @@ class Training:
     def _require(self, finite: bool, what: str) -> None:
         if not finite:
             raise not_finite(what, self._progress, self._workdir)
-
-
-def _feed(batches: Batches, steps: range) -> Generator[Batch, None, None]:
-    """Reads this process's part of each batch ahead of its use."""
-    share, multiple = devices.share(), jax.device_count()
-    return prefetch((sharding.spread(batches(step, share, multiple)) for step in steps), 2)

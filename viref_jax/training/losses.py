@@ -9,7 +9,7 @@ import optax
 from jax import Array
 from jaxtyping import Float, Key
 
-from viref_jax.models import cpu
+from viref_jax.models import backend
 from viref_jax.models.layers import DropoutKeys, fold, fold_each
 from viref_jax.models.network import Encoding, Network
 from viref_jax.training.batches import Batch
@@ -39,7 +39,7 @@ class Mean(NamedTuple):
 
 
 def losses(network: Network, batch: Batch, dropout_keys: DropoutKeys) -> dict[str, Mean]:
-    network = cpu.for_training(network, None if batch.slots is None else jnp.asarray(batch.slots))
+    network = backend.for_training(network, None if batch.slots is None else jnp.asarray(batch.slots))
     real, candidates = batch.lengths > 0, batch.lengths.shape[1]
     pairs, scores = score_candidates(network, batch, dropout_keys)
     terms = {"likelihood": Mean(-scores[:, 0, 0].sum(), jnp.count_nonzero(batch.tokens[:, 1:]))}

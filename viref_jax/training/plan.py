@@ -14,6 +14,7 @@ from jaxtyping import Float, Int
 from viref_jax.runtime.padding import best_sizes, bucket
 
 _SPANS = {True: 8, False: 4}  # the most sizes for pairs, by whether batches are packed
+_COARSE_SPANS = 2
 _WIDTHS = 4  # the most sizes for sentences that are not
 
 
@@ -35,6 +36,7 @@ class Plan:
         sizes = math.ceil(math.sqrt(self.per_epoch / 4))  # a short epoch gets one shape for about four batches
         self._spans = best_sizes(lengths, min(sizes, _SPANS[packed]))
         self._span_of = np.searchsorted(self._spans, lengths)
+        self._coarse_spans = best_sizes(self._spans[self._span_of], _COARSE_SPANS)
         longest = tokens.max(axis=0)
         limits = best_sizes(longest, 1 if packed else min(sizes, _WIDTHS))
         self._width_of = np.searchsorted(limits, longest)
@@ -47,12 +49,13 @@ class Plan:
         epoch, number = divmod(step, self.per_epoch)
         return self._epoch(epoch)[number]
 
-    def span(self, length: int) -> int:
-        """The padded length. The planned sizes fit all true pairs, but a rival may be longer."""
-        return int(self._spans[self._spans >= length][0]) if length <= self._spans[-1] else bucket(length)
+    def span(self, length: int, coarse: bool = False) -> int:
+        """The padded length. The planned sizes fit all true pairs, but a rival may be longer. `coarse` has fewer."""
+        spans = self._coarse_spans if coarse else self._spans
+        return int(spans[spans >= length][0]) if length <= spans[-1] else bucket(length)
 
-    def widths(self, examples: Int[np.ndarray, " example"]) -> Int[np.ndarray, " form"]:
-        return self._widths[self._width_of[examples[examples >= 0]].max()]
+    def widths(self, examples: Int[np.ndarray, " example"], coarse: bool = False) -> Int[np.ndarray, " form"]:
+        return self._widths[-1 if coarse else self._width_of[examples[examples >= 0]].max()]
 
     def slots(self, examples: Int[np.ndarray, "group member"]) -> int:
         """Reruns for each device's group: a little over the mean for this span, or more if these examples need it."""

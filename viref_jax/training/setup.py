@@ -22,6 +22,7 @@ from viref_jax.training.augmentation import Augmentation, mirrored
 from viref_jax.training.batches import Batches, Batching
 from viref_jax.training.dataset import Dataset
 from viref_jax.training.event_sentences import event_sentences
+from viref_jax.training.feed import Feed
 from viref_jax.training.losses import Objective
 from viref_jax.training.step import Optimiser, Trainer
 from viref_jax.training.teachers import Teachers
@@ -31,8 +32,8 @@ from viref_jax.training.words import word_files
 class Setup(NamedTuple):
     model: Model
     trainer: Trainer
-    batches: Batches
-    validation: Batches | None
+    batches: Feed
+    validation: Feed | None
 
 
 def set_up(config: ConfigDict, dataset: Dataset) -> Setup:
@@ -46,12 +47,12 @@ def set_up(config: ConfigDict, dataset: Dataset) -> Setup:
         augmentation: Augmentation | None = None,
         teachers: Sequence[str] = (),
         generated: Examples | None = None,
-    ) -> Batches:
+    ) -> Feed:
         if all(len(split(text)) > config.batch.longest for text in examples.texts):
             raise InputError(f"config.batch.longest is {config.batch.longest} words, which leaves no expression")
         reading = (model.vocabulary, model.streams, model.sampling, model.wording.plain)
         drawing = (Batching(**config.batch), augmentation, config.seed)
-        return Batches(dataset.features, examples, *reading, *drawing, Teachers(teachers, model), generated)
+        return Feed(Batches(dataset.features, examples, *reading, *drawing, generated), Teachers(teachers, model))
 
     augmentation = Augmentation(**config.augmentation)
     if augmentation != Augmentation() and tables_of(model.streams):

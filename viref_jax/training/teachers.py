@@ -3,15 +3,16 @@
 from collections.abc import Sequence
 
 import jax
-import numpy as np
+import jax.numpy as jnp
 from jax import Array
 from jaxtyping import Float
 
 from viref_jax.errors import InputError
-from viref_jax.inference.tiles import exact_products
-from viref_jax.models import cpu
+from viref_jax.models import backend
 from viref_jax.models.folder import Model, load_model
 from viref_jax.models.network import Network
+from viref_jax.models.precision import exact_products
+from viref_jax.runtime import sharding
 from viref_jax.training.batches import Batch
 from viref_jax.training.losses import score_candidates
 
@@ -22,12 +23,11 @@ class Teachers:
         for folder, model in zip(folders, models, strict=True):
             if _inputs(model) != _inputs(student):
                 raise InputError(f"{folder}: a teacher needs its student's words, streams, sampling and wording.plain")
-        self._networks = [model.network for model in models]
+        self._networks = sharding.replicate([model.network for model in models])
 
     def __call__(self, batch: Batch) -> Batch:
-        if not self._networks:
-            return batch
-        return batch._replace(taught=np.mean([_scores(network, batch) for network in self._networks], axis=0))
+        """Each device scores its own examples."""
+        return batch._replace(taught=_mean_scores(self._networks, batch)) if self._networks else batch
 
 
 def _inputs(model: Model) -> tuple[object, ...]:
@@ -36,5 +36,5 @@ def _inputs(model: Model) -> tuple[object, ...]:
 
 @jax.jit
 @exact_products
-def _scores(network: Network, batch: Batch) -> Float[Array, "example candidate 2"]:
-    return score_candidates(cpu.for_training(network), batch, None)[1]
+def _mean_scores(networks: list[Network], batch: Batch) -> Float[Array, "example candidate 2"]:
+    return jnp.stack([score_candidates(backend.for_training(each), batch, None)[1] for each in networks]).mean(axis=0)
