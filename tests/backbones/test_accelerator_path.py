@@ -1,8 +1,5 @@
 """Runs an accelerator's code on the CPU with tiny random networks, and counts its calls, transfers and shapes."""
 
-from collections import defaultdict
-
-import jax
 import numpy as np
 import pytest
 
@@ -14,6 +11,7 @@ from tests.backbones.backbone_files import (
     write_tiny_detr,
     write_tiny_siglip,
 )
+from tests.device import Device
 from tests.drawn import line
 from tests.index.painted import paint
 from tests.street import write_tracks
@@ -35,46 +33,10 @@ JITTED = {
 }
 
 
-class Device:
-    """Records what reaches the device. An array on the host that is passed to a jitted function is an upload."""
-
-    def __init__(self, monkeypatch):
-        self.events = []  # the names of calls, and "fetch"
-        self.shapes = defaultdict(set)  # that each function is compiled for
-        self.inputs = []  # the shapes of arrays uploaded by a call
-        self.put = 0  # bytes uploaded to stay
-        for module, names in JITTED.items():
-            for name in names:
-                monkeypatch.setattr(module, name, self._recording(name, getattr(module, name)))
-        put, get = jax.device_put, jax.device_get
-
-        def counting_put(tree):
-            self.put += sum(array.nbytes for array in jax.tree.leaves(tree))
-            return put(tree)
-
-        monkeypatch.setattr(jax, "device_put", counting_put)
-        monkeypatch.setattr(jax, "device_get", lambda tree: self.events.append("fetch") or get(tree))
-
-    def order(self, *names):
-        return [event for event in self.events if event in names]
-
-    def _recording(self, name, function):
-        def record(*arguments, **static):
-            leaves = jax.tree.leaves((arguments, static))
-            self.events.append(name)
-            self.shapes[name].add(tuple(str(jax.typeof(one)) if np.ndim(one) else one for one in leaves))
-            self.inputs += [one.shape for one in leaves if isinstance(one, np.ndarray)]
-            return function(*arguments, **static)
-
-        return record
-
-
 @pytest.fixture
 def device(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setattr(accelerator, "present", lambda: True)
-    monkeypatch.setattr(accelerator, "memory", lambda: 16 << 30)
-    return Device(monkeypatch)
+    return Device(monkeypatch, JITTED)
 
 
 def overlapped(start, batches):

@@ -11,6 +11,7 @@ from viref_jax.features.geometry import BOX_WIDTHS
 from viref_jax.features.windows import Sampling
 from viref_jax.language.vocabulary import Vocabulary
 from viref_jax.main import main
+from viref_jax.models import backend
 from viref_jax.models.folder import Model, Wording, save_model
 from viref_jax.models.network import Architecture
 from viref_jax.models.viref import build
@@ -63,6 +64,12 @@ def test_the_measures_follow_from_the_written_scores(root, evaluate, tmp_path):
     assert results["comprehension"]["per_query"] == pytest.approx(expected)
     assert results["comprehension"].keys() == {"per_video", "per_query", "chance"}
     assert results["generation"].keys() == {"bleu4", "meteor", "sacrebleu", "distinct_words"}
+
+
+def test_bfloat16_reaches_the_scorer(root, evaluate, monkeypatch):
+    asked, convert = set(), backend.for_inference
+    monkeypatch.setattr(backend, "for_inference", lambda *given: asked.add(given[2]) or convert(*given))
+    assert evaluate("--tracks", root, "--precision", "bfloat16")[0] == 0 and asked == {"bfloat16"}
 
 
 def test_a_prepared_store_gives_what_its_tracks_give(root, evaluate, tmp_path):

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
 
+from tests.device import Device
 from tests.models.tiny import as_accelerator, joint_scores, plain_scores, random_pairs, tiny_network
-from viref_jax.inference import tiles
+from viref_jax.inference import projection, tiles
 from viref_jax.inference.beam import beam_search
 from viref_jax.inference.scoring import score
 from viref_jax.language.vocabulary import END, SPECIALS, START
@@ -86,3 +87,22 @@ def test_converted_weights_are_kept_until_the_network_changes(monkeypatch):
     after = joint_scores(network, batch, sentences)
     assert abs(after - before).max() > 0.01
     np.testing.assert_allclose(after, plain_scores(network, batch, sentences), rtol=2e-5)
+
+
+def test_tiles_shrink_to_fit_an_accelerators_memory(network, monkeypatch):
+    batch, sentences = random_pairs(np.random.default_rng(0).integers(1, 7, 45), 6, 9), [(START, 4, 5, 6, END)]
+    device, expected = Device(monkeypatch, {tiles: ["_encode"]}), plain_scores(network, batch, sentences)
+    for memory, calls in ((1 << 30, 1), (1 << 21, 3)):
+        monkeypatch.setattr(accelerator, "memory", lambda memory=memory: memory)
+        device.events.clear()
+        np.testing.assert_allclose(joint_scores(network, batch, sentences), expected, rtol=2e-5)
+        assert len(device.order("_encode")) == calls
+
+
+def test_tables_of_several_blocks_reach_an_accelerator_whole(network, monkeypatch):
+    as_accelerator(monkeypatch)
+    monkeypatch.setattr(projection, "_UPLOAD_BYTES", 160)
+    batch, sentences = random_pairs(np.random.default_rng(0).integers(1, 7, 45), 6, 53), [(START, 4, 5, 6, END)]
+    np.testing.assert_allclose(
+        joint_scores(network, batch, sentences), plain_scores(network, batch, sentences), rtol=2e-5
+    )

@@ -1,6 +1,9 @@
 import os
 import subprocess
 import sys
+from types import SimpleNamespace
+
+from viref_jax.runtime import allocator
 
 CONFIGURE = "from viref_jax.runtime.settings import configure_process; configure_process()\n"
 COMPILE = "import jax; assert jax.jit(lambda x: x + 1)(1) == 2"
@@ -52,3 +55,17 @@ save_model(load_model(), os.environ["HOME"])
 assert settings() == before
 """
     python(code, tmp_path)
+
+
+def test_the_allocator_is_left_alone_where_jax_may_use_an_accelerator(tmp_path, monkeypatch):
+    calls = []
+    monkeypatch.setattr(allocator.platform, "libc_ver", lambda: ("glibc", "2.36"))
+    monkeypatch.setattr(allocator.ctypes, "CDLL", lambda _: SimpleNamespace(mallopt=lambda *each: calls.append(each)))
+    (tmp_path / "jax_plugins").mkdir()
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delenv("JAX_PLATFORMS", raising=False)
+    allocator.reuse_freed_memory()
+    assert not calls
+    monkeypatch.setenv("JAX_PLATFORMS", "cpu")
+    allocator.reuse_freed_memory()
+    assert calls

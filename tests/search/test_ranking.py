@@ -1,6 +1,7 @@
 """The bounds and the shortlist against scoring every pair."""
 
 import itertools
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ from viref_jax.features.windows import cut
 from viref_jax.index.catalogue import Catalogue
 from viref_jax.index.footage import Footage
 from viref_jax.inference.scorer import Scorer
+from viref_jax.models import cpu
 from viref_jax.relations.wordings import parse_query
+from viref_jax.runtime import accelerator
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.likelihood.estimate import Estimate
 from viref_jax.search.likelihood.ranked import rank
@@ -63,6 +66,26 @@ def test_an_exact_search_equals_brute_force(model, catalogue, truth):
     assert [match.score for match in matches] == pytest.approx(list(scores.values())[:25], abs=1e-4)
     assert [match.score for match in matches] == pytest.approx([scores[match[:3]] for match in matches], abs=1e-4)
     assert len({match[:3] for match in matches}) == 25
+
+
+def test_a_first_pass_in_bfloat16_changes_no_result(model, catalogue, truth, monkeypatch):
+    def search():
+        matches = rank(Corpus(catalogue, model), parse_query(truth[0]), truth[0], 25, exact=True)
+        return [(*match[:3], match.start_s) for match in matches], [match.score for match in matches]
+
+    (expected, expected_scores), scored, score = search(), Counter(), Scorer.score
+
+    def counting(scorer, sentences, windows):
+        scored[scorer.precision] += len(windows.pair)
+        return score(scorer, sentences, windows)
+
+    monkeypatch.setattr(Scorer, "score", counting)
+    monkeypatch.setattr(cpu, "is_small", lambda _: False)
+    monkeypatch.setattr(accelerator, "present", lambda: False)
+    monkeypatch.setattr(accelerator, "has_fast_bfloat16", lambda: True)
+    found, scores = search()
+    assert found == expected and scores == pytest.approx(expected_scores, abs=1e-4)
+    assert scored["bfloat16"] > 4 * scored["float32"] > 0
 
 
 def test_the_shortlist_finds_nearly_all_by_scoring_few(model, catalogue, truth, monkeypatch):

@@ -25,8 +25,9 @@ from torch import nn
 
 from tools.benchmarks import detr_reference
 from viref_jax.backbones.detr import Detr
-from viref_jax.backbones.siglip import Siglip, has_fast_bfloat16
+from viref_jax.backbones.siglip import Siglip
 from viref_jax.errors import InputError
+from viref_jax.runtime import accelerator
 
 # What differs from the defaults of `transformers`, which are the sizes of the published models.
 VISION: dict[str, Any] = {}
@@ -62,7 +63,7 @@ def siglip(folder: str, exact: bool) -> Case:
             if isinstance(layer, nn.Linear):
                 _round(layer, layer)
 
-    rounded = "the encoder's linear layers" if has_fast_bfloat16() and not exact else ""
+    rounded = "the encoder's linear layers" if accelerator.has_fast_bfloat16() and not exact else ""
     size = network.image_size, network.image_size
     return Case(
         lambda images: [network.embed_images(images)],

@@ -15,9 +15,9 @@ from tools.benchmarks.factored import Factored
 from tools.benchmarks.jobs import BEAMS, LONGEST
 from tools.benchmarks.published import Published
 from viref_jax.features.streams import PairBatch, Stream
+from viref_jax.inference import screening
 from viref_jax.inference.beam import Sentences, beam_search
 from viref_jax.inference.scoring import score
-from viref_jax.inference.screening import screen
 from viref_jax.language.vocabulary import SPECIALS, START, Tokens
 from viref_jax.models.network import Network
 from viref_jax.models.viref import VirefNetwork
@@ -77,8 +77,10 @@ class Screened(Ours):
     """Ranks as a search with a large model does: in bfloat16, and the contenders again in float32."""
 
     def best(self, batch: PairBatch, sentence: Tokens, top: int = 10) -> Int[np.ndarray, " top"]:
-        (rough,), _ = score(self._network, batch, [sentence], "bfloat16")
-        scores = screen(rough, lambda pairs: self.score(_only(batch, pairs), [sentence])[0], top)
+        rounds = screening.pays(self._network, len(batch.lengths), top)
+        (scores,), _ = score(self._network, batch, [sentence], "bfloat16" if rounds else "float32")
+        if rounds:
+            scores = screening.screen(scores, lambda pairs: self.score(_only(batch, pairs), [sentence])[0], top)
         return np.argsort(-scores)[:top]
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -99,7 +98,7 @@ class Siglip:
         from jax import device_put
         from ml_dtypes import bfloat16
 
-        dtype = bfloat16 if not self._exact and has_fast_bfloat16() else np.float32
+        dtype = bfloat16 if not self._exact and accelerator.has_fast_bfloat16() else np.float32
         layers = (
             {name: value.astype(dtype) if value.ndim == 2 else value for name, value in layer.items()}
             for layer in self._layers("vision_model")
@@ -142,12 +141,6 @@ class Siglip:
 
     def _heads(self, tower: str) -> int:
         return self._config.get(tower, {}).get("num_attention_heads", _DEFAULT_HEADS)
-
-
-def has_fast_bfloat16() -> bool:
-    """A CPU without these instructions converts to float32 for every product."""
-    flags = Path("/proc/cpuinfo")
-    return accelerator.present() or (flags.is_file() and "avx512_bf16" in flags.read_text())
 
 
 @lru_cache(maxsize=1)

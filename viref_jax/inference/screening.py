@@ -5,8 +5,19 @@ from collections.abc import Callable
 import numpy as np
 from jaxtyping import Float, Int
 
+from viref_jax.models import cpu
+from viref_jax.models.network import Network
+from viref_jax.runtime import accelerator
+
 _LEAST_MARGIN = 0.05  # nats; about six standard deviations of the error at the paper's sizes
+_LEAST_SHARE = 4  # candidates for each one wanted
 _SAFETY = 3  # the margin is at least this many times the largest error seen
+
+
+def pays(network: Network, candidates: int, top: int) -> bool:
+    """Only on a CPU does the arithmetic of a large VIREF outweigh reading its inputs twice."""
+    by_columns = not accelerator.present() and cpu.takes_columns(network)
+    return by_columns and candidates > _LEAST_SHARE * top and accelerator.has_fast_bfloat16()
 
 
 def screen(

@@ -32,7 +32,7 @@ class Group(NamedTuple):
 def score(
     network: Network, batch: PairBatch, sentences: Sequence[Tokens], precision: str
 ) -> tuple[Float[np.ndarray, "pair sentence"], Float[np.ndarray, " pair"]]:
-    network, distinct = backend.for_inference(network, precision=precision), sorted(set(sentences))
+    network, distinct = backend.for_inference(network, 0, precision), sorted(set(sentences))
     rows = min(capacity(len(distinct), 1, 8), _MOST_SENTENCES)
     words = capacity(max(map(len, distinct)) - 1, 16 if rows == 1 else 32, 2)
     prefixes = max(_PREFIXES_EACH * rows, words)

@@ -40,10 +40,13 @@ def for_training(network: Network, slots: WordSlots | None = None) -> Network:
     return network
 
 
+def takes_columns(network: Network) -> bool:
+    return isinstance(network, VirefNetwork) and not is_small(network)
+
+
 def converter(network: Network, reruns: int) -> Callable[[Network, str], None]:
     """Runs a large VIREF by columns if there are enough `reruns` to fill them, and all else layer by layer."""
-    by_columns = isinstance(network, VirefNetwork) and not is_small(network) and reruns >= COLUMNS
-    return _make_columnwise if by_columns else _make_layerwise
+    return _make_columnwise if takes_columns(network) and reruns >= COLUMNS else _make_layerwise
 
 
 def runs_by_columns(network: Network) -> bool:

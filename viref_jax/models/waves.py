@@ -170,8 +170,8 @@ def _forward(
         after = _update(gates, before, wave, lengths)
         return after, (after.h[-1], read, gates, before.c)
 
-    last, (outputs, *kept) = jax.lax.scan(advance, memory, (jnp.arange(len(inputs)), inputs))
-    return (last, outputs), (stack.kernel, *kept, lengths, keys)
+    last, steps = jax.lax.scan(advance, memory, (jnp.arange(len(inputs)), inputs))
+    return (last, steps[0]), (stack.kernel, *steps[1:], lengths, keys)
 
 
 def _backward(rate: float, residuals: Any, cotangents: tuple[_Memory, Array]) -> tuple[Any, ...]:

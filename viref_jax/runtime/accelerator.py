@@ -2,6 +2,7 @@
 
 import os
 from importlib.util import find_spec
+from pathlib import Path
 
 _ASSUMED_MEMORY = 4 << 30  # of a device that does not report its own
 
@@ -23,3 +24,9 @@ def memory() -> int:
     import jax
 
     return (jax.local_devices()[0].memory_stats() or {}).get("bytes_limit", _ASSUMED_MEMORY)
+
+
+def has_fast_bfloat16() -> bool:
+    """Every accelerator does. A CPU without these instructions converts to float32 for every product."""
+    flags = Path("/proc/cpuinfo")
+    return present() or (flags.is_file() and "avx512_bf16" in flags.read_text())

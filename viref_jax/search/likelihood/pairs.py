@@ -13,7 +13,7 @@ from viref_jax.search.likelihood.query import known_words
 
 
 def score_windows(
-    model: Model, catalogue: Catalogue, wordings: Sequence[Sequence[str]], windows: Windows
+    model: Model, catalogue: Catalogue, wordings: Sequence[Sequence[str]], windows: Windows, precision: str = "float32"
 ) -> Float[np.ndarray, " window"]:
     """The log of prior times likelihood, summed over the wordings."""
     trajectories, stores = catalogue.trajectories, catalogue.stores
@@ -21,7 +21,7 @@ def score_windows(
     videos = trajectories.video[windows.tracks[:, 0]] * bool(stores)
     scores = np.empty(len(videos), np.float32)
     for video in np.unique(videos):
-        scorer, part = Scorer(model, catalogue.features(video)), videos == video
+        scorer, part = Scorer(model, catalogue.features(video), precision), videos == video
         scores[part] = np.logaddexp.reduce(scorer.score(wordings, windows.take(part)).joint(), axis=0)
     return scores
 

@@ -12,6 +12,7 @@ from jaxtyping import Float, Int
 
 from viref_jax.features.windows import Windows
 from viref_jax.index.catalogue import Catalogue
+from viref_jax.inference import screening
 from viref_jax.inference.scorer import pool
 from viref_jax.search.likelihood.estimate import Estimate
 from viref_jax.search.likelihood.pace import pace_probability
@@ -86,11 +87,15 @@ class Ranking:
 
     def score(self, chosen: Int[np.ndarray, " n"]) -> tuple[Int[np.ndarray, " window"], Float[np.ndarray, " window"]]:
         """Scores candidates and updates `best`. Returns their windows' rows and log-likelihoods."""
-        windows, rows = self._catalogue.windows(chosen)
-        likelihoods = self._score_windows(windows) - self._catalogue.candidates.priors[rows]
-        scores = likelihoods + self._log_priors(rows)
-        peaks = rows[np.lexsort((-scores, windows.pair))[windows.firsts()]]
-        new = chosen, pool(scores[None], windows)[0] + self._fits[chosen], self._catalogue.candidates.moments[peaks]
+        rounds = screening.pays(self.query.model.network, len(chosen), self._top)
+        new, rows, likelihoods = self._run_model(chosen, "bfloat16" if rounds else "float32")
+
+        def score_again(which: Int[np.ndarray, " m"]) -> Float[np.ndarray, " m"]:
+            _, scores, new.moments[which] = self._run_model(chosen[which], "float32")[0]
+            return scores
+
+        if rounds:
+            new = new._replace(scores=screening.screen(new.scores, score_again, self._top, self._cutoff()))
         both = Ranked(*map(np.concatenate, zip(self.best, new, strict=True)))
         kept = np.lexsort((both.candidates, -both.scores))[: self._top]
         self.best = Ranked(*(column[kept] for column in both))
@@ -107,9 +112,19 @@ class Ranking:
         counts = self._catalogue.candidates.counts[pairs]
         return pairs[np.cumsum(counts) - counts < max(counts.sum() // size, 1) * size]
 
-    def _score_windows(self, windows: Windows) -> Float[np.ndarray, " window"]:
+    def _run_model(
+        self, chosen: Int[np.ndarray, " n"], precision: str
+    ) -> tuple[Ranked, Int[np.ndarray, " window"], Float[np.ndarray, " window"]]:
+        candidates, (windows, rows) = self._catalogue.candidates, self._catalogue.windows(chosen)
+        likelihoods = self._score_windows(windows, precision) - candidates.priors[rows]
+        scores = likelihoods + self._log_priors(rows)
+        peaks = rows[np.lexsort((-scores, windows.pair))[windows.firsts()]]
+        ranked = Ranked(chosen, pool(scores[None], windows)[0] + self._fits[chosen], candidates.moments[peaks])
+        return ranked, rows, likelihoods
+
+    def _score_windows(self, windows: Windows, precision: str) -> Float[np.ndarray, " window"]:
         trajectories = self._catalogue.trajectories
-        scores = score_windows(self.query.model, self._catalogue, self.query.wordings, windows)
+        scores = score_windows(self.query.model, self._catalogue, self.query.wordings, windows, precision)
         for fit, tracks in zip(self.query.roles, windows.tracks.T, strict=False):
             if fit.pace:
                 scores += np.log(pace_probability(fit.pace, trajectories, tracks, windows.start, windows.end))
