@@ -3,7 +3,8 @@
 import argparse
 import logging
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,8 @@ from viref_jax.runtime.outputs import save
 if TYPE_CHECKING:
     from viref_jax.render.results import Result
     from viref_jax.sources import Videos
+
+_AT_ONCE = 4  # results that are drawn side by side
 
 _log = logging.getLogger(__name__)
 
@@ -51,19 +54,27 @@ def write_pictures(
 
     corpus = videos.corpus(options.name).with_zones(options.zones and local_path(options.zones)) if places else None
 
+    def moment_of(result: "Result") -> Moment:
+        moment = Moment.of(footage_of(result.video), result)
+        if not corpus:
+            return moment
+        zones = {place: corpus.zones[result.video][place] for place in places}
+        return moment._replace(zones=zones, camera=corpus.catalogue.camera(corpus.names.index(result.video)))
+
     written = []
-    for rank, result in enumerate(results, 1):
-        footage, stem, text = footage_of(result.video), file_stem(rank, result), getattr(result, "text", sentence or "")
-        if options.pictures or options.clips:
-            moment = Moment.of(footage, result)
-            if corpus:
-                zones = {place: corpus.zones[result.video][place] for place in places}
-                moment = moment._replace(zones=zones, camera=corpus.catalogue.camera(corpus.names.index(result.video)))
-        if options.pictures:
-            written.append(save(options.pictures / f"{stem}.png", picture(moment, result, text)))
-        if options.clips:
-            written.append(save(options.clips / f"{stem}.mp4", clip(moment)))
-        if plots and result.context is not None:
-            written.append(save(plots / f"{stem}-attention.png", attention_plot(model, footage, result, text)))
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        for first in range(0, len(results), _AT_ONCE):
+            files: dict[Path, Callable[[], bytes]] = {}
+            for rank, result in enumerate(results[first : first + _AT_ONCE], first + 1):
+                stem, text = file_stem(rank, result), getattr(result, "text", sentence or "")
+                if options.pictures:
+                    drawing = pool.submit(picture, moment_of(result), result, text)
+                    files[options.pictures / f"{stem}.png"] = drawing.result
+                if options.clips:
+                    files[options.clips / f"{stem}.mp4"] = pool.submit(clip, moment_of(result)).result
+                if plots and result.context is not None:  # on this thread, as Matplotlib is not thread-safe
+                    plot = partial(attention_plot, model, footage_of(result.video), result, text)
+                    files[plots / f"{stem}-attention.png"] = plot
+            written += [save(path, content()) for path, content in files.items()]
     if written:
         _log.info("Wrote %s%s", written[0], f" and {len(written) - 1} more" * (len(written) > 1))

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageDraw
 
 from viref_jax.render.clearest import clearest_frame
-from viref_jax.render.fonts import typeset
+from viref_jax.render.fonts import lettering, typeset
 from viref_jax.render.moments import Moment, boxes_at
 
 # Orange and blue stay apart under every common colour blindness. All three are light enough for dark text.
@@ -36,7 +36,7 @@ def film(moment: Moment, rate: float, longest_side: int) -> Iterator[Image.Image
     view = _View(moment, (moment.start + moment.end) / 2, longest_side, close_up=False)
     ground = view.with_paths(view.ground())
     times = moment.start + np.arange(max(round((moment.end - moment.start) * rate), 1)) / rate
-    for time, pixels in moment.frames(times):
+    for time, pixels in moment.frames(times, ground.size):
         image = ground.copy() if pixels is None else view.crop(pixels)
         yield view.with_boxes(view.with_zones(image, time), time)
 
@@ -129,8 +129,8 @@ class _View:
             for track, box in zip(others.tolist(), boxes, strict=True):
                 if np.isfinite(box[0]):
                     draw.rectangle(box.tolist(), outline=_UNMARKED)
-                    text, font = typeset(moment.name(track), self._text_size * 3 // 4)
-                    draw.text((box[0], box[1] - 2), text, _UNMARKED, font, anchor="ld")
+                    letters = lettering(moment.name(track), self._text_size * 3 // 4)
+                    draw.bitmap((round(box[0]), round(box[1]) - 2 - letters.height), letters, _UNMARKED)
         boxes = self._place(boxes_at(moment.trajectories, moment.marked, np.array([time]))[:, 0])
         for role, track, box in reversed(list(zip(self._roles, moment.marked, boxes, strict=True))):
             if np.isfinite(box[0]):

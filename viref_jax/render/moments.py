@@ -15,7 +15,7 @@ from viref_jax.tracks.camera_motion import CameraMotion
 from viref_jax.tracks.classes import CLASSES
 from viref_jax.tracks.trajectories import HEIGHT, SEEN, TICKS_PER_SECOND, WIDTH, Trajectories, X, Y
 from viref_jax.tracks.zones import Zone
-from viref_jax.video.frames import probe, read_frames
+from viref_jax.video.frames import is_converted, probe, read_frames
 
 if TYPE_CHECKING:
     from viref_jax.index.footage import Footage
@@ -71,9 +71,12 @@ class Moment(NamedTuple):
         return moved
 
     def frames(
-        self, times: Float[np.ndarray, " time"]
+        self, times: Float[np.ndarray, " time"], size: tuple[int, int] | None = None
     ) -> Iterator[tuple[float, UInt8[np.ndarray, "height width 3"] | None]]:
-        """For each of the increasing `times`, the nearest frame and its time. Without video, the pixels are None."""
+        """For each of the increasing `times`, the nearest frame and its time. Without video, the pixels are None.
+
+        The decoder scales them to `size` where it can, which is much quicker than scaling them afterwards.
+        """
         if self.video is None:
             yield from ((time, None) for time in times.tolist())
             return
@@ -84,7 +87,9 @@ class Moment(NamedTuple):
             raise InputError(f"{self.video}: it has changed since its tracks were read; run `viref index` again")
         nearest = np.rint(np.interp(times, clock, np.arange(info.frames))).astype(np.int64)
         numbers, counts = np.unique(nearest, return_counts=True)
-        for (number, pixels), count in zip(read_frames(self.video, numbers), counts, strict=True):
+        if size and (self.video.is_dir() or is_converted(self.video)):  # scaling would blend interlaced fields
+            size = None
+        for (number, pixels), count in zip(read_frames(self.video, numbers, size), counts, strict=True):
             yield from [(float(clock[number]), pixels)] * count
 
 

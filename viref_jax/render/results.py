@@ -27,7 +27,8 @@ def picture(moment: Moment, result: Result, text: str) -> bytes:
     file = io.BytesIO()
     if isinstance(result, Match) and result.verdict != MATCH:  # or a shared picture would claim too much
         text = f"{result.verdict.capitalize()}: {text}"
-    captioned(still(moment), text, _summary(result, [moment.name(track) for track in moment.marked])).save(file, "png")
+    image = captioned(still(moment), text, _summary(result, [moment.name(track) for track in moment.marked]))
+    image.save(file, "png", compress_level=3)  # a third of the default's time, for a tenth more bytes
     return file.getvalue()
 
 
