@@ -156,7 +156,7 @@ def test_segments_in_a_row_share_a_decoder_and_prepared_ones_need_none(site, fil
     monkeypatch.setattr(media, "_DECODER_SECONDS", 3)
     for video, start in (("gate", 5.5), ("gate", 50), ("plain", 0), ("bare", 0)):
         span = {"video": video, "start": start, "end": start + 2}
-        assert site.client.get("api/prepare", params=span).status_code == 204
+        assert site.client.get("api/prepare", params=span).json() == {"direct": video == "plain"}
     assert starts == [5]
     for number in (0, 1, 2, 3, 4, 5, 6):
         assert site.client.get("api/segment", params={"video": "gate", "number": number}).is_success

@@ -53,6 +53,16 @@ def test_any_codec_steps_by_frame_and_plays_on(site, film, firefox, file, codec)
         wait_until(firefox, f"({SHOWS_FRAME})([{number}, {min(number, 145) / 2}])")
 
 
+def test_the_next_result_plays_in_its_spare_player(site, film, firefox):
+    video = film.write(site.folder / "a.mp4", frames=80)
+    site.add("gate", [(n, n // 40, 20, 10, 8, 20, "car") for n in range(80) if n % 40 in range(10, 25)], video)
+    firefox.navigate(f"{site.address}/?q=a+car")
+    wait_until(firefox, "document.querySelector('video').played.length && document.querySelector('video').paused")
+    firefox.execute_script("document.querySelector('video').id = 'first'")
+    firefox.find_element(CSS, "#next").click()
+    wait_until(firefox, "document.querySelector('video:not(#first)')?.played.length && document.querySelector('.box')")
+
+
 def test_a_search_is_scrolled_and_survives_a_reload(site, firefox):
     site.add("lot", cars_in_turn(30))
     firefox.navigate(site.address)

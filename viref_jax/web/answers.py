@@ -19,7 +19,7 @@ from viref_jax.web.parameters import MAX_MARKED, Question, Span
 from viref_jax.web.playback import playback
 from viref_jax.web.served import ServedIndex
 
-_WARM_UP = "a person with a backpack walking behind a car"  # loads the appearance model, if the index has looks
+_WARM_UP = "a person with a backpack walking behind a car"  # reads the looks too, if the index has any
 _TIMELINE_VIDEOS, _TIMELINE_BINS = 200, 60
 
 _log = logging.getLogger(__name__)

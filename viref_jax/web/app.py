@@ -95,8 +95,8 @@ class _Api:
 
     async def prepare(self, request: Request) -> Response:
         span = parameters.span(request.query_params, marked=False)
-        await self._pictures.run(request, self._media.prepare, span)  # not with the cuts, for which a player waits
-        return Response(status_code=204)
+        # Not in the queue of the cuts, for which a player waits.
+        return JSONResponse({"direct": await self._pictures.run(request, self._media.prepare, span)})
 
     async def source(self, request: Request) -> Response:
         file, media_type = await self._lookups.run(request, self._media.source, _video(request))

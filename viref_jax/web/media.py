@@ -64,14 +64,16 @@ class Media:
 
         return self._videos((version, number), cut)
 
-    def prepare(self, span: Span) -> None:
-        """Cuts the segments of a span before they are asked for, if the video is played in segments."""
+    def prepare(self, span: Span) -> bool:
+        """Whether the video plays as it is. If not, the span's segments are cut before they are asked for."""
         trajectories, file = self._served.trajectories(span.video), self._served.current().video_state(span.video).path
         fps = trajectories.videos[0].fps
-        if file is not None and playback.media_type(file, fps) is None:
-            seconds, end = segment_seconds(fps), min(span.end, playback.duration(trajectories, file) - 0.5 / fps)
-            for number in range(int(span.start / seconds), math.ceil(end / seconds)):
-                self.segment(span.video, number)
+        if file is None or playback.media_type(file, fps):
+            return file is not None
+        seconds, end = segment_seconds(fps), min(span.end, playback.duration(trajectories, file) - 0.5 / fps)
+        for number in range(int(span.start / seconds), math.ceil(end / seconds)):
+            self.segment(span.video, number)
+        return False
 
     def source(self, video: str) -> tuple[Path, str]:
         """The video's own file, and its media type."""

@@ -36,6 +36,33 @@ def test_segments_of_a_slow_video_join(site, film, visit):
     expect_frame(page, 9, 72)
 
 
+def test_the_next_result_and_the_pointed_one_wait_in_spare_players(site, film, visit):
+    video = film.write(site.folder / "a.mp4", frames=200)
+    site.add("gate", [(n, n // 40, n % 40, 10, 8, 20, "car") for n in range(200) if n % 40 >= 10], video)
+    page = visit()
+    page.add_init_script("""
+      const create = document.createElement.bind(document);
+      window.spares = [];
+      document.createElement = (tag) => (tag === "video" ? spares[spares.push(create(tag)) - 1] : create(tag));
+    """)
+    visit(q="a car")
+    found = site.client.get("api/search", params={"q": "a car", "all": 1}).json()["results"]
+    for rank in (2, 5):
+        card, start = page.locator(".card").nth(rank - 1), max(found[rank - 1]["start_s"] - 1, 0)
+        if rank == 5:
+            card.hover()
+        spare = page.wait_for_function(
+            "at => spares.find((one) => one.readyState > 1 && Math.abs(one.currentTime - at) < 0.1 && one.paused)",
+            arg=start,
+        )
+        card.click()
+        assert page.wait_for_function("spare => spare === document.querySelector('video') && !spare.paused", arg=spare)
+        number = 40 * found[rank - 1]["main"] + 20
+        page.get_by_label("Position").fill(str(number))
+        expect_frame(page, number, 20)
+    assert page.evaluate("spares.filter((one) => one.src && !one.isConnected).length") <= 3
+
+
 def test_cards_in_view_get_their_pictures_and_are_prepared_and_others_wait(site, visit):
     site.add("gate", cars_in_turn(24))
     page = visit()

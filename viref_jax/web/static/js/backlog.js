@@ -25,11 +25,15 @@ export function add(target, job, { last = false } = {}) {
   observer.observe(target);
 }
 
+export async function yieldToPlayer() {
+  for (let waited = 0; waited < PATIENCE && player.isWaiting(); waited += POLL)
+    await new Promise((resolve) => setTimeout(resolve, POLL));
+}
+
 async function work() {
   running++;
   while (inView.size) {
-    for (let waited = 0; waited < PATIENCE && player.isWaiting(); waited += POLL)
-      await new Promise((resolve) => setTimeout(resolve, POLL));
+    await yieldToPlayer();
     const waiting = [...inView];
     const target = waiting.find((one) => !jobs.get(one).last) ?? waiting[0];
     if (!target) break;

@@ -7,6 +7,7 @@ import * as player from "./player.js";
 import { route } from "./server.js";
 import { VERDICTS, badge, clock, percentage, count, dateAndTime, objectNames, span, videoName } from "./text.js";
 
+const DWELL = 60; // milliseconds on a card, after which it is likely to be clicked
 const FAULTS = { missing: "Video missing", changed: "Video replaced" };
 
 export const objectsOf = (result) => result.objects.map((id, place) => ({ id, name: result.names[place] }));
@@ -30,6 +31,9 @@ export function resultCard(result, onclick) {
     result.time !== null && element("span.line.quiet", {}, dateAndTime(result.time)),
   );
   backlog.add(made, () => player.prepare(result), { last: true });
+  const button = made.firstChild;
+  button.onpointerenter = button.onfocus = () =>
+    setTimeout(() => button.matches(":is(:hover, :focus):not([aria-current])") && player.cue(result), DWELL);
   return made;
 }
 

@@ -1,19 +1,24 @@
 // Keeps the search, the list and the viewer in step with the address.
 
 import * as address from "./address.js";
+import { yieldToPlayer } from "./backlog.js";
 import { $ } from "./dom.js";
 import { holdings, onChange, watch } from "./holdings.js";
 import "./keys.js";
 import * as library from "./library.js";
+import * as player from "./player.js";
 import * as form from "./question.js";
 import { ResultList } from "./results.js";
 import { latestOnly } from "./server.js";
 import * as uploads from "./uploads.js";
 import * as viewer from "./viewer.js";
 
+const CUED = 2; // results after the one in the viewer
+
 const sideBySide = matchMedia("(min-width: 900px) and (min-height: 520px)"); // as in layout.css
 const nextSearch = latestOnly();
 const nextView = latestOnly();
+const nextCue = latestOnly();
 let question = null;
 let list = null;
 let rank = 0; // of the result in the viewer
@@ -86,10 +91,17 @@ function openVideo(name) {
 function openViewer(view, newRank) {
   rank = newRank;
   if (!$("viewer").contains(document.activeElement)) opener = document.activeElement;
-  viewer.open({ ...view, result: list?.results[rank - 1] });
+  viewer.open({ ...view, result: list?.results[rank - 1] }).then(() => cueFollowing(nextCue()));
   showSelection();
   if ($("browser").contains(opener) && !rank) opener.scrollIntoView({ block: "nearest" });
   if (!sideBySide.matches && !$("viewer").contains(document.activeElement)) $("viewer").focus();
+}
+
+async function cueFollowing(signal) {
+  for (const result of rank && list ? list.results.slice(rank, rank + CUED) : []) {
+    await yieldToPlayer();
+    if (!signal.aborted) await player.cue(result);
+  }
 }
 
 function closeViewer() {

@@ -6,6 +6,15 @@ import { route } from "./server.js";
 
 const EPSILON = 1e-3; // of a frame, against rounding
 
+/** Where to seek for the frame at `time`. At a frame's edge, either neighbour may show. */
+export const middleOfFrame = (time, fps) => (Math.floor(time * fps + EPSILON) + 0.5) / fps;
+
+/** Frees a <video> element's decoder and connection. */
+export function release(element) {
+  element.removeAttribute("src");
+  element.load();
+}
+
 export class Playback {
   time = 0; // of the frame that is on the screen, or that a seek is heading for
   #media;
@@ -13,7 +22,10 @@ export class Playback {
   #seekTarget = 0;
   #isMeantToPlay = false;
 
-  /** It works until `signal` aborts. `on` has `frame(time)` for each frame that is shown, `state()` and `fault(error)`. */
+  /**
+   * It works until `signal` aborts. `on` has `frame(time)` for each frame that is shown, `state()` and `fault(error)`.
+   * An `element` that has the video's file already stays where it is.
+   */
   constructor(element, video, signal, on) {
     Object.assign(this, { video, signal, on });
     this.lastFrame = Math.max(Math.round(video.duration_s * video.fps) - 1, 0);
@@ -34,7 +46,8 @@ export class Playback {
     };
     listen("error", failed);
     listen("loadedmetadata", () => media.videoWidth || failed()); // it knows only the codec of the sound
-    if (isDirect) media.src = route("source", { video: video.name });
+    if (media.hasAttribute("src")) this.time = this.#frameAt((this.#seekTarget = media.currentTime)) / video.fps;
+    else if (isDirect) media.src = route("source", { video: video.name });
     else this.#useSegments();
   }
 
@@ -74,7 +87,7 @@ export class Playback {
   seekFrame(frame) {
     this.time = Math.min(Math.max(frame, 0), this.lastFrame) / this.video.fps;
     this.#stopAt = Infinity;
-    this.#seekTarget = this.time + 0.5 / this.video.fps; // at a frame's edge, either neighbour may show
+    this.#seekTarget = middleOfFrame(this.time, this.video.fps);
     this.#media.currentTime = this.#seekTarget;
     this.on.state();
   }
@@ -103,7 +116,7 @@ export class Playback {
   #useSegments() {
     const stopAt = this.#stopAt;
     feed(this.#media, this.video, this.signal).catch((error) => this.#fail(error));
-    this.#media.currentTime = this.#seekTarget = this.time + 0.5 / this.video.fps;
+    this.#media.currentTime = this.#seekTarget = middleOfFrame(this.time, this.video.fps);
     if (this.#isMeantToPlay) this.play(stopAt);
   }
 
@@ -115,8 +128,6 @@ export class Playback {
 
   #release() {
     this.#media.pause();
-    if (!this.video.has_video) return;
-    this.#media.removeAttribute("src");
-    this.#media.load();
+    if (this.video.has_video) release(this.#media);
   }
 }

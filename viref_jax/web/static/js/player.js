@@ -4,12 +4,12 @@ import * as boxes from "./boxes.js";
 import { $, percent, report } from "./dom.js";
 import { refresh } from "./holdings.js";
 import { Playback } from "./playback.js";
-import { fetchBytes, latestOnly, route } from "./server.js";
+import { latestOnly } from "./server.js";
+import * as standby from "./standby.js";
 import { clock } from "./text.js";
 import { Tracks } from "./tracks.js";
 
 const AROUND = 1; // seconds that are played before and after an event
-const OPENING = 2; // seconds of an event that the server prepares
 const SKIP = 5; // seconds
 
 const nextSignal = latestOnly();
@@ -24,19 +24,23 @@ export const time = () => playback?.time ?? 0;
 
 export const isWaiting = () => Boolean(playback?.isWaiting) && !hasFailed;
 
-/** Has the server get the start of a result ready to play. */
-export function prepare({ video, start_s }) {
-  const start = Math.max(start_s - AROUND, 0);
-  return fetchBytes(route("prepare", { video, start, end: start + OPENING }));
-}
+const startOf = ({ start_s }) => Math.max(start_s - AROUND, 0);
+
+/** For a result that may be played. */
+export const prepare = (result) => standby.prepare(result.video, startOf(result));
+
+/** For one of the few results that are likely to be played next. */
+export const cue = (result) => standby.cue(result.video, startOf(result));
 
 export const pause = () => playback?.pause();
 
 /** `listener` gets the time of the frame that the player rests on, or null while it plays. */
 export const onRest = (listener) => (restListener = listener);
 
-export function load(video, at = 0) {
+/** A `spare` element, which waits at its own moment, takes the place of the one on the stage. */
+export function load(video, at = 0, spare = undefined) {
   unload();
+  if (spare) $("stage").querySelector("video").replaceWith(Object.assign(spare, { preload: "auto" }));
   const signal = nextSignal();
   $("screen").style.setProperty("--shape", video.width / video.height);
   $("stage").classList.toggle("drawn", !video.has_video);
@@ -58,7 +62,7 @@ export function load(video, at = 0) {
   });
   playback.speed = Number($("speed").value);
   $("position").max = playback.lastFrame;
-  playback.seek(at);
+  if (!spare) playback.seek(at);
 }
 
 export function unload() {
@@ -90,8 +94,9 @@ export function select(id) {
 }
 
 function replay() {
-  if (hasFailed) load(playback.video);
-  playback.seek(event.start_s - AROUND);
+  const spare = standby.take(playback.video.name, startOf(event));
+  if (spare || hasFailed) load(playback.video, 0, spare);
+  if (!spare) playback.seek(startOf(event));
   playback.play(event.end_s + AROUND);
   tracks.at(playback.time); // so that the boxes arrive with the first frame
 }
