@@ -10,7 +10,7 @@ import httpx
 import numpy as np
 
 import viref_jax
-from tools.benchmarks.inputs import SENTENCES, ZONES, Input
+from tools.benchmarks.inputs import FILMED, SENTENCES, ZONES, Input
 from tools.benchmarks.load_server import serving, upload, upload_state
 from viref_jax.tracks.source import Source, find_recordings
 
@@ -53,7 +53,7 @@ def time_python(given: Input) -> Iterator[tuple[str, Row]]:
                 "objects(index)": lambda _: viref.objects(**one),
                 "actions(index)": lambda turn: viref.actions(main=ids[turn], **one),
                 "score(index)": lambda turn: viref.score(pair[turn], main=ids[0], context=ids[1], **one),
-                "annotate(index)": lambda turn: viref.annotate(index, started=f"2024-05-1{turn}T08:30"),
+                "annotate(index)": lambda turn: viref.annotate(index, [given.name], started=f"2024-05-1{turn}T08:30"),
                 "index(tracks), adding one": lambda turn: viref.index(
                     shutil.copy(given.tracks, Path(scratch, f"new{turn}.viratdata.objects.txt")),
                     index,
@@ -111,7 +111,7 @@ def _requests(given: Input, client: httpx.Client) -> Calls:
         "GET segment": lambda turn: get("segment", video=filmed, number=5 * turn),
         "GET clip, 5 s": lambda turn: get("clip", **moment(filmed, turn)),
         "GET clip, 5 s of tracks alone": lambda turn: get("clip", **moment(crowded, turn)),
-        "GET clips, 3": lambda turn: get("clips", q=SENTENCES[turn].filmed, video=filmed, top=3),
         "PUT zones": put_zones,
         "POST uploads with tracks, until indexed": add_video,
+        "GET clips, 3": lambda turn: get("clips", q=FILMED, video=f"{filmed} ({turn + 2})", top=3),  # of the uploads
     }

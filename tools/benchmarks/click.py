@@ -29,21 +29,27 @@ SENTENCE = "a person walking past another person"
 
 _CARDS = "#groups .card, #results button"  # of this page, and of release 0.1.0's
 _QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-# A frame is the result's once the video has begun to seek or was emptied. It then watches for 2 s of stalls.
+# A frame is the result's once the video has begun to seek, was emptied or was replaced. It then watches 2 s for stalls.
 _WATCH = """() => {
   window.timing = new Promise((resolve) => addEventListener("click", ({ timeStamp: clicked }) => {
-    const [video, shown] = [document.querySelector("video"), []];
-    let hasLeft = false;
+    const shown = [];
+    let [video, hasLeft, request] = [document.querySelector("video"), false, 0];
     for (const name of ["seeking", "emptied"]) video.addEventListener(name, () => (hasLeft = true));
     const follow = (now, { mediaTime, expectedDisplayTime }) => {
       if (hasLeft && !video.seeking && mediaTime !== shown.at(-1)?.mediaTime)
         shown.push({ mediaTime, at: (Math.max(now, expectedDisplayTime) - clicked) / 1000 });
       if (shown.length < 2 || (shown.at(-1).at < shown[1].at + 2 && !video.paused))
-        return video.requestVideoFrameCallback(follow);
+        return (request = video.requestVideoFrameCallback(follow));
       const gaps = shown.slice(2).map((frame, n) => frame.at - shown[n + 1].at);
       resolve([shown[0].at, shown[1].at, Math.max(0, ...gaps)]);
     };
-    video.requestVideoFrameCallback(follow);
+    request = video.requestVideoFrameCallback(follow);
+    new MutationObserver(() => {
+      if (video.isConnected) return;
+      video.cancelVideoFrameCallback(request);
+      [video, hasLeft] = [document.querySelector("video"), true];
+      request = video.requestVideoFrameCallback(follow);
+    }).observe(video.parentNode, { childList: true });
     setTimeout(resolve, 60000, null);
   }, { capture: true, once: true }));
 }"""
@@ -100,18 +106,21 @@ def write_index(checkout: Path, tracks: Path, video: Path, index: Path) -> None:
         subprocess.run([sys.executable, "-m", "viref_jax.main", *words], cwd=checkout, check=True, stdout=sys.stderr)
 
 
-def time_click(browser: Browser, checkout: Path, index: Path, rank: int, pause: float, picture: Path | None) -> Timing:
+def time_click(browser: Browser, checkout: Path, index: Path, rank: int, options: argparse.Namespace) -> Timing:
     with serving(index, checkout) as (_, client), browser.new_page(viewport={"width": 1280, "height": 720}) as page:
         page.goto(f"{client.base_url}?{urlencode({'q': SENTENCE})}")
         card = page.locator(_CARDS).nth(rank - 1)
         card.scroll_into_view_if_needed()
-        page.wait_for_timeout(1000 * pause)
+        page.wait_for_timeout(1000 * options.pause)
         page.evaluate(_WATCH)
+        if options.hover:
+            card.hover()
+            page.wait_for_timeout(1000 * options.hover)
         card.click()
         if not (seconds := page.evaluate("window.timing")):
             sys.exit(f"{index}: result {rank} did not play")
-        if picture:
-            page.screenshot(path=picture)
+        if options.keep:
+            page.screenshot(path=f"{index}-{rank}.png")
         return Timing(*seconds)
 
 
@@ -123,6 +132,7 @@ def main() -> None:
     parser.add_argument("--against", type=Path, help="a checkout of another release, to time beside this one")
     parser.add_argument("--ranks", type=int, nargs="+", default=(2, 5, 8, 11, 14), help="the results to click")
     parser.add_argument("--pause", type=float, default=3.0, help="seconds to read the list (default: 3)")
+    parser.add_argument("--hover", type=float, default=0.0, help="seconds that the pointer rests on the result first")
     parser.add_argument("--keep", type=Path, help="keep inputs, indexes and screenshots here, and use them again")
     options = parser.parse_args()
 
@@ -132,19 +142,19 @@ def main() -> None:
         scratch = (options.keep or Path(temporary)).resolve()
         scratch.mkdir(parents=True, exist_ok=True)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=_QUIET.split())
-        print(f"{'source':12}{'checkout':16}first frame, s   moving, s  slowest, s  longest gap, s")
+        print(f"{'source':12}{'checkout':16}first frame, s   moving, s  slowest, s  longest gap, s  each click")
         for name in options.only:
             footage = write_footage(scene, options.video.resolve(), name, scratch)
             timings: dict[Path, list[Timing]] = {checkout: [] for checkout in checkouts}
             for rank in options.ranks:
                 for number, checkout in enumerate(checkouts):
                     write_index(checkout, *footage, index := scratch / f"{name}-{number}")
-                    picture = options.keep and scratch / f"{name}-{number}-{rank}.png"
-                    timings[checkout].append(time_click(browser, checkout, index, rank, options.pause, picture))
+                    timings[checkout].append(time_click(browser, checkout, index, rank, options))
             for checkout, clicks in timings.items():
                 first, moving, gaps = zip(*clicks, strict=True)
                 figures = f"{median(first):14.3f}{median(moving):12.3f}{max(moving):12.3f}{max(gaps):16.3f}"
-                print(f"{name:12}{checkout.name:16}{figures}", flush=True)
+                each = " ".join(f"{seconds:.2f}" for seconds in moving)
+                print(f"{name:12}{checkout.name:16}{figures}  {each}", flush=True)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ from pathlib import Path
 from huggingface_hub.constants import HF_HUB_CACHE
 
 from tools.benchmarks.calls import Row, time_python, time_web
-from tools.benchmarks.inputs import SENTENCES, Input, Sentences, large_input, small_input
+from tools.benchmarks.inputs import FILMED, SENTENCES, Input, Sentences, large_input, small_input
 from viref_jax.runtime.allocator import reuse_freed_memory
 
 # A child's peak memory starts at its parent's size, so a small process stands between.
@@ -35,7 +35,7 @@ _UPDATES = ("index, nothing changed", "index --zones alone")  # their output fol
 def commands(given: Input, out: Path, say: Sentences) -> dict[str, tuple[object, ...]]:
     job = "--config", "boxes", "--workdir", out, f"--config.data.root={given.data}"
     tracks, index = ("--tracks", given.tracks, "--metadata", given.data / "videos.csv"), ("--index", given.index)
-    filmed = "search", say.filmed, *index, "--name", given.video.stem, "--top", 3
+    filmed = "search", FILMED, *index, "--name", given.video.stem, "--top", 3
     expressions = given.data / "dataset_split" / "val_refexp.csv"
     return {
         "--help": ("--help",),

@@ -11,20 +11,20 @@ from viref_jax.tracks.source import Source, find_recordings
 from viref_jax.tracks.tracking.writing import write_tracks
 
 FEATURE_FILES = 50_000  # of the large import
+FILMED = "a person"  # is in both videos
 ZONES = {"zones": {"yard": [[0.3, 0.3], [0.7, 0.3], [0.7, 0.9], [0.3, 0.9]]}}
 
 
 class Sentences(NamedTuple):
     pair: str
     place: str
-    filmed: str  # of the video
     look: str  # one that no shipped phrase covers
 
 
 # The second run of anything has other words, so that no cache holds its answer.
 SENTENCES = (
-    Sentences("a person walking past a parked car", "a person entering the yard", "a person", "a person with a kite"),
-    Sentences("a car passing a person", "a car leaving the yard", "a person walking", "a person with a trombone"),
+    Sentences("a person walking past a parked car", "a person entering the yard", "a person with a kite"),
+    Sentences("a car passing a person", "a car leaving the yard", "a person with a trombone"),
 )
 
 
