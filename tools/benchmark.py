@@ -13,8 +13,8 @@ import platform
 import sys
 import tempfile
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from contextlib import ExitStack, redirect_stdout
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, redirect_stdout
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -34,11 +34,13 @@ from tools.benchmarks.timing import Figures, Stopwatch, peak_memory, table_5
 from tools.benchmarks.workload import Workload, random_network
 from viref_jax.errors import InputError
 from viref_jax.models.viref import VirefNetwork
+from viref_jax.runtime import accelerator
 from viref_jax.runtime.allocator import reuse_freed_memory
 
 SIDES = ("float32", "top10", "bfloat16", "A", "A+", "B", "B16")  # see docs/speed.md
 _BASELINES = SIDES[3:]
 _GPU_EFFORT = {"rank": 4, "protocol": 1000, "train": 1000, "describe": 1000}  # all but ranking are timed whole
+_AMPLE_MEMORY = 40e9  # bytes
 _TURNS = 3
 Result = TypeVar("Result")
 
@@ -64,6 +66,7 @@ def inspect_machine() -> Figures:
         "device": jax.devices()[0].device_kind if device == "cuda" else f"{os.cpu_count()} cores, {platform.machine()}",
         "versions": {"jax": jax.__version__, "torch": str(torch.__version__), "cudnn": torch.backends.cudnn.version()},
         "torch_device": device,
+        "memory": accelerator.memory() if device == "cuda" else None,
     }
 
 
@@ -71,6 +74,7 @@ def check(workload: Workload, compare: Callable[..., Result], platform: str | No
     """On the shortest and the middle one of the test pairs, so that padding takes part."""
     if platform:
         jax.config.update("jax_platforms", platform)
+        assert jax.default_backend() == platform, "JAX had already started"
     order = workload.pairs(workload.test.pairs, width=1).lengths.argsort(kind="stable")
     examples = workload.test.take(order[[0, len(order) // 2]])
     return compare(random_network(workload.architecture), workload.pairs(examples.pairs), workload.sentences(examples))
@@ -99,42 +103,62 @@ def check_bfloat16(workload: Workload) -> dict[str, float]:
     return agreement.rounding(network, workload.pairs(pairs), workload.sentences(examples))
 
 
-def time_job(workload: Workload, job: Job, sides: list[str], device: str) -> Figures:
+class Runner:
+    """One side of one job, in a process of its own. Making it starts its first pass."""
+
+    def __init__(self, workload: Workload, job: Job, side: str) -> None:
+        self._process, self._scratch = fresh_process(reuse_memory=side != "A"), tempfile.TemporaryDirectory()
+        self.first = self._process.submit(Stopwatch.set_up, workload, job, side, Path(self._scratch.name))
+
+    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+        return self._process.submit(function, *arguments).result()
+
+    def close(self) -> None:
+        self._process.shutdown()
+        self._scratch.cleanup()
+
+
+def time_job(workload: Workload, job: Job, sides: list[str], device: str, started: dict[str, Runner]) -> Figures:
     """The sides take turns, so that a machine whose speed drifts treats them alike."""
     with ExitStack() as stack:
-        scratch, meter = Path(stack.enter_context(tempfile.TemporaryDirectory())), stack.enter_context(fresh_process())
-        runners = {side: stack.enter_context(fresh_process(reuse_memory=side != "A")) for side in sides}
-        started = {}
-        for side, runner in runners.items():
-            started[side] = runner.submit(Stopwatch.set_up, workload, job, side, scratch / side)
-            if device == "cpu":  # a GPU's host has the cores to compile for all sides at once
-                started[side].result()
-        first = {side: future.result() for side, future in started.items()}
+        meter, runners = stack.enter_context(fresh_process()), {}
+        for side in sides:
+            runners[side] = stack.enter_context(closing(started.get(side) or Runner(workload, job, side)))
+            if not started:
+                runners[side].first.result()
+        first = {side: runner.first.result() for side, runner in runners.items()}
         rates, laps, figures = [], [], {}
         for _ in range(_TURNS):
             rates.append(meter.submit(matrix_rate, device).result())
-            laps.append({side: runner.submit(Stopwatch.lap).result() for side, runner in runners.items()})
+            laps.append({side: runner.call(Stopwatch.lap) for side, runner in runners.items()})
         for side, runner in runners.items():
             turns = [lap[side] for lap in laps]
-            figures[side] = {"seconds": median(turns), "turns": turns} | runner.submit(peak_memory, side).result()
+            figures[side] = {"seconds": median(turns), "turns": turns} | runner.call(peak_memory, side)
             if side not in _BASELINES:
                 figures[side]["start_seconds"] = max(first[side] - median(turns), 0) * job.sampled / job.whole
     facts = {"title": job.title, "units": job.units, "sampled_share": job.sampled / job.whole}
     return facts | {"matrix_gflops": max(rates) / 1e9, "floor_seconds": job.whole / max(rates), "sides": figures}
 
 
-def measure(workload: Workload, jobs: list[str], sides: list[str] | None, effort: float | None) -> Figures:
+def measure(workload: Workload, names: list[str] | None, sides: list[str] | None, effort: float | None) -> Figures:
     """Shows each part as soon as it is known."""
-    report: Figures = {"machine": in_fresh_process(inspect_machine), "jobs": {}}
-    device = report["machine"]["torch_device"]
-    sides = sides or [side for side in SIDES if device == "cpu" or side not in ("A+", "top10")]
-    report |= check_all(workload, device == "cuda", bool({"bfloat16", "top10"} & set(sides)))
+    machine = in_fresh_process(inspect_machine)
+    device = machine["torch_device"]
+    on_gpu = device == "cuda"
+    names = names or [*JOBS, *([] if on_gpu else ["table5"])]
+    sides = sides or [side for side in SIDES if not on_gpu or side not in ("A+", "top10")]
+    jobs = {n: JOBS[n](workload, effort or (_GPU_EFFORT[n] if on_gpu else 1)) for n in JOBS if n in names}
+    # Most of a GPU's run is compiling. Where there is room, all of it is done side by side, before anything is timed.
+    early = [side for side in sides if side not in _BASELINES and on_gpu and machine["memory"] > _AMPLE_MEMORY]
+    started = {name: {side: Runner(workload, job, side) for side in early} for name, job in jobs.items()}
+    report = {"machine": machine, **check_all(workload, on_gpu, bool({"bfloat16", "top10"} & set(sides))), "jobs": {}}
     show_checks(report)
-    for name in (name for name in JOBS if name in jobs):
-        job = JOBS[name](workload, effort or (_GPU_EFFORT[name] if device == "cuda" else 1))
-        report["jobs"][name] = time_job(workload, job, [s for s in sides if s != "top10" or name == "rank"], device)
+    wait([runner.first for runners in started.values() for runner in runners.values()])
+    for name, job in jobs.items():
+        own = [side for side in sides if side != "top10" or name == "rank"]
+        report["jobs"][name] = time_job(workload, job, own, device, started[name])
         show_job(report["jobs"][name])
-    if "table5" in jobs:
+    if "table5" in names:
         report["table5"] = in_fresh_process(table_5, workload)
         show_table_5(report["table5"])
     return report
@@ -169,7 +193,7 @@ def show_table_5(table: Figures) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
-    parser.add_argument("--jobs", nargs="+", choices=[*JOBS, "table5"], default=[*JOBS, "table5"])
+    parser.add_argument("--jobs", nargs="+", choices=[*JOBS, "table5"], help="default: all, but table5 only on a CPU")
     parser.add_argument("--sides", nargs="+", choices=SIDES, help="default: all, but top10 and A+ only on a CPU")
     parser.add_argument("--effort", type=float, help="multiplies the samples; 1000 times each job whole")
     parser.add_argument("--json", action="store_true")
