@@ -1,5 +1,6 @@
-# Needs only Python 3.11, 3.12 or 3.13 and make. Each target sets up what it needs in .venv.
-PYTHON ?= python3
+# Needs only make and the Python of .python-version. Each target sets up what it needs in .venv.
+VERSION := $(shell cat .python-version)
+PYTHON ?= python$(VERSION)
 VENV ?= .venv
 BIN := $(VENV)/bin
 # Python compiles what it imports; most of PyTorch and TensorFlow never is.
@@ -32,13 +33,13 @@ lint: $(VENV)/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
-# The wheel with the newest dependencies, on each supported Python that is installed.
+# The wheel with the newest dependencies.
 installs:
 	.ci/installs $(ARGS)
 
 # Brings requirements.txt in line with pyproject.toml. ARGS=--upgrade also moves the pins, within the bounds there.
 pins: $(VENV)/.dev
-	$(BIN)/uv pip compile pyproject.toml --universal --python-version 3.11 --quiet \
+	$(BIN)/uv pip compile pyproject.toml --universal --python-version $(VERSION) --quiet \
 		--no-annotate --custom-compile-command "make pins" --output-file requirements.txt $(ARGS)
 
 $(BIN)/python:
