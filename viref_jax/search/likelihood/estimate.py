@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Array, Float, Int, Int8
 
 from viref_jax.index.candidates import SKETCH_SCALE
-from viref_jax.inference.tiles import exact_products
+from viref_jax.models.precision import exact_products
 
 _RIDGE = 0.005 * SKETCH_SCALE**2
 _STANDARD_ERRORS = 3.0  # added to each prediction
