@@ -27,10 +27,10 @@ demo-train: $(VENV)/.run
 test: $(VENV)/.dev
 	$(BIN)/python -m pytest $(ARGS)
 
-lint: $(VENV)/.dev
+lint: $(VENV)/.dev $(VENV)/numpy-types
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/mypy
+	PYTHONPATH=$(VENV)/numpy-types $(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
 
 # The wheel with the newest dependencies.
@@ -52,3 +52,7 @@ $(VENV)/.run: requirements.txt pyproject.toml | $(BIN)/python
 $(VENV)/.dev: requirements-dev.txt $(VENV)/.run
 	$(INSTALL) --requirement requirements-dev.txt
 	touch $@
+
+# With NumPy 2.6's types, mypy takes minutes on a single line of nested indexing. So it reads those of 2.5.
+$(VENV)/numpy-types: | $(BIN)/python
+	$(INSTALL) --no-deps --target $@ numpy==2.5.5

@@ -33,11 +33,11 @@ class Film:
         path.parent.mkdir(parents=True, exist_ok=True)
         with av.open(str(path), "w", options=options) as container:
             stream = container.add_stream(codec, rate=rate, width=96, height=48, options={"g": "12", **encoder})
-            stream.pix_fmt, stream.thread_count = "yuv420p", 1
+            stream.cctx.pix_fmt, stream.cctx.thread_count = "yuv420p", 1
             if milliseconds is not None:
-                stream.codec_context.time_base = Fraction(1, 1000)
+                stream.cctx.time_base = Fraction(1, 1000)
             if aspect:
-                stream.codec_context.sample_aspect_ratio = Fraction(aspect)
+                stream.cctx.sample_aspect_ratio = Fraction(aspect)
             if rotation:
                 stream.set_display_rotation(rotation)
             for number in range(frames):

@@ -37,7 +37,7 @@ def from_a_train(image, seconds):
 def write(path, pictures, fps=10, **options):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", fps, {"preset": "veryfast", "crf": "20", **options})
-        stream.width, stream.height, stream.thread_count = WIDTH, HEIGHT, 1
+        stream.cctx.width, stream.cctx.height, stream.cctx.thread_count = WIDTH, HEIGHT, 1
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="gray")))
         container.mux(stream.encode())

@@ -35,7 +35,7 @@ def write_clip(root, name, rng):
     (root / f"{name}.csv").write_text("\n".join(rows))
     with av.open(root / f"{name}.avi", "w") as container:
         stream = container.add_stream("ffv1", rate=1)  # lossless, so that all crops are the same to the last bit
-        stream.width, stream.height, stream.pix_fmt = SIDE, SIDE, "gray"
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = SIDE, SIDE, "gray"
         for pixels in frames:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "gray")))
         container.mux(stream.encode())

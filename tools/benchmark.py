@@ -18,7 +18,7 @@ from contextlib import ExitStack, closing, redirect_stdout
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any, TypeVar
+from typing import Any
 
 if not __package__:  # run as a file
     sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -42,7 +42,6 @@ _BASELINES = SIDES[3:]
 _GPU_EFFORT = {"rank": 4, "protocol": 1000, "train": 1000, "describe": 1000}  # all but ranking are timed whole
 _AMPLE_MEMORY = 40e9  # bytes
 _TURNS = 3
-Result = TypeVar("Result")
 
 
 def fresh_process(reuse_memory: bool = True) -> ProcessPoolExecutor:
@@ -52,7 +51,7 @@ def fresh_process(reuse_memory: bool = True) -> ProcessPoolExecutor:
     return ProcessPoolExecutor(1, context, reuse_freed_memory if reuse_memory else None)
 
 
-def in_fresh_process(function: Callable[..., Result], *arguments: Any) -> Result:
+def in_fresh_process[Result](function: Callable[..., Result], *arguments: Any) -> Result:
     with fresh_process() as process:
         return process.submit(function, *arguments).result()
 
@@ -70,7 +69,7 @@ def inspect_machine() -> Figures:
     }
 
 
-def check(workload: Workload, compare: Callable[..., Result], platform: str | None = None) -> Result:
+def check[Result](workload: Workload, compare: Callable[..., Result], platform: str | None = None) -> Result:
     """On the shortest and the middle one of the test pairs, so that padding takes part."""
     if platform:
         jax.config.update("jax_platforms", platform)

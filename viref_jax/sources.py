@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from datetime import datetime
 from functools import cache, cached_property, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import numpy as np
 from cachetools import LRUCache
@@ -32,9 +32,9 @@ if TYPE_CHECKING:
     from viref_jax.tracks.scene import Scene
     from viref_jax.tracks.source import Recording, Source
 
-Location: TypeAlias = str | os.PathLike[str]
+type Location = str | os.PathLike[str]
 # A track file or a video, a folder of either, an index, or rows of (frame from 0, id, left, top, width, height).
-Tracks: TypeAlias = Location | ArrayLike
+type Tracks = Location | ArrayLike
 
 _CACHED_SOURCES, _CACHED_VIDEOS = 4, 16
 

@@ -86,13 +86,14 @@ def test_identity_follows_the_weights_and_not_their_file(narrow, tmp_path):
     np.testing.assert_array_equal(VGG16(ours).head.weight[...], VGG16(converted).head.weight[...])
 
 
-def test_a_weight_file_cannot_run_code(tmp_path):
+@pytest.mark.parametrize(("zipped", "message"), [(True, "only named tensors"), (False, "would call posix.mkdir")])
+def test_a_weight_file_cannot_run_code(tmp_path, zipped, message):
     class Payload:
         def __reduce__(self):
             return os.mkdir, (str(tmp_path / "ran"),)
 
-    torch.save({"fc6.weight": Payload()}, tmp_path / "c3d.pth")
-    with pytest.raises(InputError, match="only named tensors"):
+    torch.save({"fc6.weight": Payload()}, tmp_path / "c3d.pth", _use_new_zipfile_serialization=zipped)
+    with pytest.raises(InputError, match=message):
         c3d_weights(str(tmp_path / "c3d.pth"))
     assert not (tmp_path / "ran").exists()
 

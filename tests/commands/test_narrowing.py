@@ -90,7 +90,7 @@ def test_an_index_keeps_its_zones_and_takes_new_ones_without_its_sources(run, in
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"zones": {"a": [[1, 2],\n]}}', "zones.json:2: this is not JSON"),
+        ('{"zones": {"a": [[1, 2],\n?]}}', "zones.json:2: this is not JSON"),
         ('{"zones": {"a": [[10, 20], [30, 40]]}}', "'a' needs at least 3 different points"),
         ('{"a": [[10, 20], [30, "x"]]}', "'a' is no list of points"),
         ('{"a": [[10, 20], [3000, 40]]}', "outside the 1280x720 picture"),

@@ -45,7 +45,9 @@ def test_series_come_back_as_written(tmp_path):
 
 def test_tensorflow_reads_our_records(shard):
     script = """
-import json, sys, tensorflow as tf
+import functools, json, sys, numpy as np
+np.issubdtype = functools.partial(np.issubdtype)  # TensorFlow 2.22 sets an attribute on it, which NumPy 2.6 forbids
+import tensorflow as tf
 for record in tf.data.TFRecordDataset(sys.argv[1]):
     feature = tf.train.Example.FromString(record.numpy()).features.feature
     values = tf.io.decode_raw(feature["values"].bytes_list.value[0], tf.float32).numpy().tolist()

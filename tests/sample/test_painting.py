@@ -36,7 +36,7 @@ def test_the_video_holds_the_painted_frames(tmp_path):
     write_video(tmp_path / "yard.mp4", SCENE, {2: "green"})
     with av.open(tmp_path / "yard.mp4") as container:
         stream = container.streams.video[0]
-        assert (stream.codec_context.name, stream.average_rate) == ("h264", 10)
+        assert (stream.cctx.name, stream.average_rate) == ("h264", 10)
         decoded = np.array([frame.to_ndarray(format="rgb24") for frame in container.decode(stream)])
     error = abs(decoded - frames({2: "green"}))
     assert error.mean() < 3

@@ -23,7 +23,7 @@ def decoded(path, signal, matrix, bits=8, full=False, **tags):
     with av.open(path, "w") as container:
         stream = container.add_stream("ffv1", width=64, height=16, pix_fmt=frame.format.name)
         for tag, value in {"colorspace": space, "color_range": 2 if full else 1, **tags}.items():
-            setattr(stream.codec_context, tag, value)
+            setattr(stream.cctx, tag, value)
             setattr(frame, tag, value)
         container.mux([*stream.encode(frame), *stream.encode()])
     return next(read_frames(path, [0]))[1][8, 32].astype(int)

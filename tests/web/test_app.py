@@ -42,7 +42,7 @@ def test_every_kind_of_footage_has_a_thumbnail_and_a_clip(client, hostile_name):
         result = next(result for result in results if result["video"] == name)
         thumbnail = np.asarray(Image.open(io.BytesIO(client.get(result["thumbnail"]).content)))
         with av.open(io.BytesIO(client.get(result["clip"]).content)) as container:
-            assert container.streams.video[0].codec_context.name == "h264"
+            assert container.streams.video[0].cctx.name == "h264"
             frame = next(container.decode(video=0)).to_ndarray(format="rgb24")
         for picture in (thumbnail, frame):
             colour = np.median(picture, axis=(0, 1))

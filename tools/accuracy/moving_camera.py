@@ -55,7 +55,7 @@ def refilmed(scene: Scene, windows: Windows, path: Path) -> Scene:
     corners = np.stack(corner, axis=1) * size
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", round(scene.fps), {"preset": "veryfast"})
-        stream.width, stream.height = scene.width, scene.height
+        stream.cctx.width, stream.cctx.height = scene.width, scene.height
         for n, picture in read_frames(scene.video, frames):
             window = np.r_[corners[n], np.minimum(corners[n] + width[n] * size, size)]
             view = Image.fromarray(picture).resize(tuple(size), Image.Resampling.BILINEAR, tuple(window))

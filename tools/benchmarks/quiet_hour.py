@@ -30,7 +30,7 @@ def encode(path: Path, pictures: Iterable[np.ndarray]) -> None:
     noise = np.random.default_rng(0).integers(-3, 4, (SIZE[1] + 64, SIZE[0], 1), np.int16)
     with av.open(str(path), "w") as container:
         stream = container.add_stream("libx264", FPS, {"preset": "superfast", "g": "50", "bf": "0"})
-        stream.width, stream.height = SIZE
+        stream.cctx.width, stream.cctx.height = SIZE
         for number, picture in enumerate(pictures):
             image = Image.fromarray((picture + noise[number * 7 % 64 :][: SIZE[1]]).clip(0, 255).astype(np.uint8))
             ImageDraw.Draw(image).text((40, 20), f"12:00:0{number // FPS}", "white", font_size=48)

@@ -15,7 +15,6 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 from unittest import mock
 
 import numpy as np
@@ -28,10 +27,9 @@ from viref_jax.tracks.tracking.pipeline import track_video
 from viref_jax.video.frames import VideoInfo, probe, read_frames
 
 PERSON = 1  # among COCO's classes
-T = TypeVar("T")
 
 
-def timed(run: Callable[[], T]) -> tuple[T, np.ndarray]:
+def timed[T](run: Callable[[], T]) -> tuple[T, np.ndarray]:
     """The result, and the seconds on the clock and of the CPUs."""
     start = np.array([time.perf_counter(), time.process_time()])
     result = run()

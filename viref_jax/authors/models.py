@@ -8,8 +8,8 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Float
 
-from viref_jax.authors.checkpoints import Tensors, read_checkpoint
 from viref_jax.authors.features import AUTHORS_BACKBONES
+from viref_jax.backbones.legacy_torch import Tensors, read_checkpoint
 from viref_jax.errors import InputError
 from viref_jax.features.streams import tables_of
 from viref_jax.features.windows import Sampling

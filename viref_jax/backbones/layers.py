@@ -1,6 +1,7 @@
 """Reads the weights of a plain stack of layers from a PyTorch state dict, without running code from the file."""
 
 import hashlib
+import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from jaxtyping import Float32
 
+from viref_jax.backbones.legacy_torch import read_checkpoint
 from viref_jax.backbones.weights import open_safetensors
 from viref_jax.errors import InputError
 
@@ -18,7 +20,7 @@ class Layer(NamedTuple):
 
 
 class LayerFile:
-    """A `.pth` or `.pt` file, which needs PyTorch, or else a safetensors file, which is read lazily."""
+    """A `.pth` or `.pt` file, or else a safetensors file, which is read lazily."""
 
     def __init__(self, path: Path, network: str, layers: Sequence[str]) -> None:
         """`layers` are in order; alternative names of one layer are separated by |."""
@@ -56,6 +58,8 @@ class LayerFile:
 
 
 def _open_torch(path: Path) -> Mapping[str, Any]:
+    if not zipfile.is_zipfile(path):  # PyTorch itself reads the older format only by running the file's code
+        return read_checkpoint(path)
     try:
         import torch
     except ImportError as error:

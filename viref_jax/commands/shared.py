@@ -2,9 +2,9 @@
 
 import argparse
 import json
-from typing import Any, TypeAlias
+from typing import Any
 
-Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
+type Commands = argparse._SubParsersAction[argparse.ArgumentParser]
 
 
 def add_command(commands: Commands, name: str, summary: str, details: str) -> argparse.ArgumentParser:

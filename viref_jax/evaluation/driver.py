@@ -4,7 +4,7 @@ import csv
 import dataclasses
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -22,7 +22,6 @@ from viref_jax.runtime import devices
 from viref_jax.runtime.files import as_text_cell, replacing
 
 SCORES_HEADER = "video,expression,main,context,score"
-Video = TypeVar("Video")
 
 
 class Outcome(NamedTuple):
@@ -39,7 +38,7 @@ class Outcome(NamedTuple):
         return Ranked(np.array(ranks), candidates)
 
 
-def evaluate(
+def evaluate[Video](
     model: Model,
     videos: Sequence[Video],
     read: Callable[[Sequence[Video]], tuple[Features, Examples]],

@@ -57,7 +57,7 @@ class Lighting(NamedTuple):
         step = max(min(frame.shape[:2]) // 100, 1)
         pixels = frame[::step, ::step].reshape(-1, 3).astype(np.float32)
         value, chroma = pixels.max(axis=1), np.ptp(pixels, axis=1)
-        bright = np.quantile(value, 0.9)
+        bright = float(np.quantile(value, 0.9))
         whites = pixels[(value >= np.median(value)) & (chroma < 0.2 * value)]
         white = np.median(whites, axis=0) if len(whites) > len(pixels) / 20 else np.ones(3)
         balance = white.mean() / white

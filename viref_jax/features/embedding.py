@@ -3,7 +3,6 @@
 import hashlib
 from collections import deque
 from collections.abc import Iterator
-from typing import Generic, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -15,13 +14,11 @@ from viref_jax.backbones.batching import padded
 from viref_jax.backbones.c3d import C3D
 from viref_jax.backbones.vgg16 import VGG16
 
-Tag = TypeVar("Tag")
-
 _HEAD_BATCH = 32  # the head is bound by memory bandwidth, so it runs once for several batches of convolutions
 _CACHE_SIZE = 8192  # features; 128 MB at 4096 wide
 
 
-class Embedder(Generic[Tag]):
+class Embedder[Tag]:
     """Yields each input's tag and feature, in no particular order. A batch is fetched once the next has started."""
 
     def __init__(self, network: VGG16 | C3D) -> None:

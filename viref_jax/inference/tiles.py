@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -21,8 +21,6 @@ from viref_jax.models.network import Encoding, Network, Projected
 from viref_jax.models.precision import exact_products
 from viref_jax.runtime import accelerator
 from viref_jax.runtime.padding import bucket, capacity
-
-Result = TypeVar("Result")
 
 # A tile's products are too small for XLA to spread well over a CPU's cores, so tiles run in threads.
 _THREADS = min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, 8)
@@ -46,7 +44,7 @@ def fitting_size(network: Network, batch: PairBatch, most: int, reruns: int) -> 
     return most
 
 
-def over_tiles(network: Network, batch: PairBatch, size: int, job: Callable[[Encoding], Result]) -> Result:
+def over_tiles[Result](network: Network, batch: PairBatch, size: int, job: Callable[[Encoding], Result]) -> Result:
     """Runs `job` on tiles of `size` pairs of similar length. Its NumPy results are joined in the batch's order.
 
     Pairs of length 0 fill the tiles.

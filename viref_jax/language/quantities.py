@@ -2,14 +2,14 @@
 
 import math
 import re
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from viref_jax.language import grammar
 from viref_jax.language.lexicon import table, terms
 from viref_jax.language.query import Range
 from viref_jax.language.sentence import Sentence
 
-Measure: TypeAlias = Literal["seconds", "metres", "speed"]
+type Measure = Literal["seconds", "metres", "speed"]
 
 ABOUT = 0.25  # "5 metres" and "about 5 seconds" allow this share more or less
 _DIGITS = 4  # after the point, in SI units

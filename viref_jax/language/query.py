@@ -3,13 +3,13 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from viref_jax.tracks.scene import TrackId
 
 MAX_OBJECTS, MAX_CLAUSES = 4, 24
 
-Superlative: TypeAlias = Literal[
+type Superlative = Literal[
     "fastest", "slowest", "first", "last", "nearest", "farthest", "leftmost", "rightmost", "longest", "shortest"
 ]
 
@@ -69,7 +69,7 @@ class Join:
     parts: Sequence["Condition"]
 
 
-Condition: TypeAlias = Clause | Not | Join
+type Condition = Clause | Not | Join
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ class LSTM(nnx.Module):
         )
 
 
-def _forget_bias(key: Array, shape: Sequence[int], dtype: jnp.dtype = jnp.float32) -> Float[Array, " gate"]:
+def _forget_bias(key: Array, shape: Sequence[int], dtype: Any = jnp.float32) -> Float[Array, " gate"]:
     """Starts the forget gates open, so that early samples reach the top of a deep stack."""
     return jnp.repeat(jnp.array([0, 1, 0, 0], dtype), shape[0] // 4)
 

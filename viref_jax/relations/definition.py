@@ -7,7 +7,7 @@ holds, and the logistic function of a margin is a confidence. The margin of seve
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any, NamedTuple, TypeAlias, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
@@ -16,8 +16,8 @@ from viref_jax.language.patterns import Wording
 from viref_jax.relations.events import DOUBTFUL
 from viref_jax.tracks import classes
 
-Margin: TypeAlias = Float[np.ndarray, " tick"]
-Amount: TypeAlias = Float[np.ndarray, " tick"] | float
+type Margin = Float[np.ndarray, " tick"]
+type Amount = Float[np.ndarray, " tick"] | float
 
 SURE = 5.0  # margins count up to this size
 DOUBTFUL_MARGIN = float(np.log(DOUBTFUL / (1 - DOUBTFUL)))
@@ -79,13 +79,11 @@ class Relation:
 DEFINED: dict[str, Relation] = {}
 _WORDINGS: dict[Callable[[Any], Evidence], Wording] = {}
 
-_Rule = TypeVar("_Rule", bound=Callable[[Any], Evidence])
 
-
-def relation(name: str, *roles: frozenset[str], **facts: Any) -> Callable[[_Rule], _Rule]:
+def relation[R: Callable[[Any], Evidence]](name: str, *roles: frozenset[str], **facts: Any) -> Callable[[R], R]:
     """Enters a `worded` rule in the table. The first paragraph of its docstring is the relation's meaning."""
 
-    def enter(rule: _Rule) -> _Rule:
+    def enter(rule: R) -> R:
         meaning = " ".join((rule.__doc__ or "").split("\n\n")[0].split())
         converse = name if facts.get("symmetric") and len(roles) == 2 else None
         DEFINED[name] = Relation(name, _WORDINGS.pop(rule), meaning, roles, rule, converse=converse, **facts)
@@ -94,10 +92,10 @@ def relation(name: str, *roles: frozenset[str], **facts: Any) -> Callable[[_Rule
     return enter
 
 
-def worded(says: str, patterns: str, **more: str) -> Callable[[_Rule], _Rule]:
+def worded[R: Callable[[Any], Evidence]](says: str, patterns: str, **more: str) -> Callable[[R], R]:
     """Gives a rule its `Wording`."""
 
-    def attach(rule: _Rule) -> _Rule:
+    def attach(rule: R) -> R:
         _WORDINGS[rule] = Wording(says, patterns, **more)
         return rule
 

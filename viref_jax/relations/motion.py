@@ -5,7 +5,7 @@ Points and directions on the ground are complex numbers, x + iy, so that a posit
 
 from collections.abc import Callable, Hashable
 from functools import cached_property, wraps
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from jaxtyping import Bool, Complex, Float, Int
@@ -22,7 +22,6 @@ IS_VEHICLE = np.array([label in VEHICLES for label in CLASSES])
 RUNNING_SPEED = 2.6  # metres a second
 
 _UNDECIDED = -0.6  # the margin of both moving and standing where the speed is unknown
-_Function = TypeVar("_Function", bound=Callable[..., np.ndarray])
 
 
 class Motion:
@@ -158,7 +157,7 @@ class Motion:
         )
 
 
-def shared(function: _Function) -> _Function:
+def shared[Function: Callable[..., np.ndarray]](function: Function) -> Function:
     """Keeps the result in the `results` of the first argument, for the other rules and chunks of pairs that need it."""
 
     @wraps(function)
@@ -167,7 +166,7 @@ def shared(function: _Function) -> _Function:
             subject.results[key] = function(subject, *arguments)
         return subject.results[key]
 
-    return cast(_Function, cached)
+    return cast(Function, cached)
 
 
 def unit(vectors: Complex[np.ndarray, "*shape"]) -> Complex[np.ndarray, "*shape"]:

@@ -56,7 +56,7 @@ def _encode(
     file, reformatter = io.BytesIO(), VideoReformatter()
     with av.open(file, "w", format="mp4", options=muxer) as container:
         stream = container.add_stream("h264", rate=Fraction(rate).limit_denominator(1001), options=encoder)
-        codec = stream.codec_context
+        codec = stream.cctx
         codec.width, codec.height, codec.pix_fmt = *size, "yuv420p"
         # Players guess the colours of an untagged video from its size.
         codec.colorspace, codec.color_range = Colorspace.ITU709, ColorRange.MPEG

@@ -2,7 +2,7 @@
 
 import io
 import re
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from viref_jax.index.footage import Footage
 from viref_jax.render.drawing import captioned, still
@@ -13,7 +13,7 @@ from viref_jax.search.results import MATCH, Match
 if TYPE_CHECKING:
     from viref_jax.models.folder import Model
 
-Result: TypeAlias = Match | Description
+type Result = Match | Description
 
 
 def file_stem(rank: int, result: Result) -> str:

@@ -6,18 +6,16 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from viref_jax.errors import InputError
 
 if TYPE_CHECKING:
     from etils import epath
 
-AnyPath = TypeVar("AnyPath", Path, "epath.Path")
-
 
 @contextmanager
-def replacing(path: AnyPath) -> Iterator[AnyPath]:
+def replacing[AnyPath: (Path, "epath.Path")](path: AnyPath) -> Iterator[AnyPath]:
     """Yields a scratch file that takes the place of `path` only if the block finishes."""
     scratch = path.with_name(f".{path.name}.{uuid.uuid4().hex}.partial")
     try:
@@ -51,17 +49,17 @@ def _holds(folder: Path, file: Path) -> bool:
     return inside or any(one.is_file() and one.samefile(file) for one in folder.rglob("*"))
 
 
-def write_json(path: AnyPath, value: Any) -> None:
+def write_json(path: "Path | epath.Path", value: Any) -> None:
     with replacing(path) as scratch:
         # A file name that is not UTF-8 holds lone surrogates. Their backslash form is also JSON's, so it reads back.
         scratch.write_bytes(f"{json.dumps(value, indent=1, ensure_ascii=False)}\n".encode(errors="backslashreplace"))
 
 
-def write_manifest(path: AnyPath, kind: str, version: int, content: Mapping[str, Any]) -> None:
+def write_manifest(path: "Path | epath.Path", kind: str, version: int, content: Mapping[str, Any]) -> None:
     write_json(path, {"format": f"viref {kind}", "version": version, **content})
 
 
-def read_manifest(path: AnyPath, kind: str, version: int, oldest: int | None = None) -> dict[str, Any]:
+def read_manifest(path: "Path | epath.Path", kind: str, version: int, oldest: int | None = None) -> dict[str, Any]:
     """Reads the manifest of a `kind` of folder ("model", "index", ...), of this format version or down to `oldest`."""
     if not path.exists():
         raise InputError(f"{path.parent}: this is no {kind} folder, as it has no {path.name}")

@@ -4,12 +4,10 @@ import queue
 import sys
 import threading
 from collections.abc import Generator, Iterable
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-def prefetch(iterator: Iterable[T], depth: int = 2) -> Generator[T, None, None]:
+def prefetch[T](iterator: Iterable[T], depth: int = 2) -> Generator[T, None, None]:
     """Yields the same items, made up to `depth` ahead on a thread that ends when this generator is closed or dropped.
 
     An error is raised here, after the items that came before it.

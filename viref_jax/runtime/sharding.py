@@ -1,24 +1,20 @@
 """Data parallelism over all the devices of a job."""
 
-from typing import TypeVar
-
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-
-Tree = TypeVar("Tree")
 
 
 def everywhere() -> NamedSharding:
     return NamedSharding(_mesh(), PartitionSpec())
 
 
-def replicate(tree: Tree) -> Tree:
+def replicate[Tree](tree: Tree) -> Tree:
     """Puts arrays that are equal in every process on every device."""
     return jax.make_array_from_process_local_data(everywhere(), jax.device_get(tree))
 
 
-def spread(part: Tree) -> Tree:
+def spread[Tree](part: Tree) -> Tree:
     """Joins each process's part of a batch into one batch, sharded by example."""
     return jax.make_array_from_process_local_data(NamedSharding(_mesh(), PartitionSpec("data")), part)
 

@@ -36,7 +36,7 @@ def write_video(path: Path, scene: Scene, colours: Mapping[TrackId, str] | None 
     """Writes `paint`'s frames as an H.264 mp4 that browsers play."""
     with replacing(epath.Path(path)) as scratch, av.open(str(scratch), "w", format="mp4") as container:
         stream = container.add_stream("h264", rate=round(scene.fps), options={"preset": "veryfast", "crf": "18"})
-        stream.width, stream.height, stream.pix_fmt = scene.width, scene.height, "yuv420p"
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = scene.width, scene.height, "yuv420p"
         for image in paint(scene, colours):
             container.mux(stream.encode(av.VideoFrame.from_image(image)))
         container.mux(stream.encode())

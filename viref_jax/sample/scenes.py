@@ -117,7 +117,7 @@ def _plant(rng: np.random.Generator, duration: float) -> dict[str, tuple[_Course
         return _Course("car", column + SLANT * (y - _BAYS[0]) + rng.uniform(-4, 4), y)
 
     leader, companion, comer = (walker(y + rng.uniform(-3, 3)) for y in rng.permutation(_FOOTWAYS))
-    direction = rng.choice([-1, 1])
+    direction = int(rng.choice([-1, 1]))
     car = passing("car", _LANES[direction], direction * rng.uniform(60, 95))
     shared, single = rng.permutation(BAY_COLUMNS)[:2]
     while abs(shared - single) < WIDTH / 3:  # or the single car would be parked next to the two as well

@@ -65,7 +65,7 @@ def _best(fits: list[Fit]) -> Fit:
     merits = [1000 * fit.is_possible + 100 * (fit.is_possible & ~fit.is_unchecked) + fit.scores for fit in fits]
     choice = np.argmax(merits, axis=0)
     columns = [np.choose(choice, column) for column in list(zip(*fits, strict=True))[:5]]
-    return Fit(*columns, choice, [fit.parts[0] for fit in fits])  # type: ignore[call-arg]
+    return Fit(*columns, choice, [fit.parts[0] for fit in fits])  # type: ignore[call-arg, arg-type]
 
 
 def _looks_of(one: Object) -> list[str]:

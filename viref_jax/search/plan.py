@@ -249,9 +249,9 @@ def _validate(query: Query) -> None:
         raise InputError(f"a query names from 1 to {MAX_OBJECTS} objects, and the first of them is no place")
     if sum(1 for _ in clauses_of(query.condition)) > MAX_CLAUSES:
         raise InputError(f"the question has more than {MAX_CLAUSES} clauses; ask for one thing at a time")
-    if query.superlative not in (None, *get_args(Superlative)):
+    if query.superlative not in (None, *get_args(Superlative.__value__)):
         raise InputError(
-            f"there is no superlative {query.superlative!r}; choose from {', '.join(get_args(Superlative))}"
+            f"there is no superlative {query.superlative!r}; choose from {', '.join(get_args(Superlative.__value__))}"
         )
     if query.at_least and (query.at_least < 0 or not is_headcount(query)):
         raise InputError("at_least takes a number of objects, and a query that says only their state and place")

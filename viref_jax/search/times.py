@@ -4,11 +4,11 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from datetime import datetime, time
-from typing import NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self
 
 from viref_jax.errors import InputError, some_of
 
-Time: TypeAlias = float | str | datetime
+type Time = float | str | datetime
 
 _IN_VIDEO = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+(?:\.\d*)?)\s*s?")
 _FORMS = "give seconds (90), minutes and seconds (1:30), a time of day (T14:30) or a date and time (2024-05-17T14:30)"

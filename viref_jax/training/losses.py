@@ -57,7 +57,7 @@ def losses(network: Network, batch: Batch, dropout_keys: DropoutKeys) -> dict[st
         terms["taught"] = _over_examples(_TEMPERATURE**2 * divergence, batch)
     if network.architecture.prior:
         cross_entropy = optax.sigmoid_binary_cross_entropy(pairs.prior_logit.reshape(real.shape), batch.described)
-        terms["prior"] = Mean(jnp.where(real, cross_entropy, 0).sum(), real.sum())
+        terms["prior"] = Mean(jnp.where(real, cross_entropy, 0).sum(), jnp.sum(real))
     return terms
 
 
@@ -87,7 +87,7 @@ def _choices(scores: Float[Array, "example candidate 2"], batch: Batch) -> Float
 
 def _over_examples(costs: Float[Array, "2 example"], batch: Batch) -> Mean:
     real = batch.lengths[:, 0] > 0
-    return Mean(jnp.where(real, costs.mean(axis=0), 0).sum(), real.sum())
+    return Mean(jnp.where(real, costs.mean(axis=0), 0).sum(), jnp.sum(real))
 
 
 def total_loss(terms: dict[str, Mean], objective: Objective) -> Float[Array, ""]:

@@ -45,7 +45,7 @@ def _frames_from(
     """Numbered frames from keyframe `start`, or from an earlier one. Those before `wanted()` may be left out."""
     stamps = timeline.stamps
     with opened(path) as (container, stream):
-        stream.codec_context.thread_type = "AUTO"
+        stream.cctx.thread_type = "AUTO"
         packets = packets_of(container, stream, timeline.shifts)
         if stamps is not None and start > 0 and timeline.shifts is not None:
             # A time may occur twice in the file, so pass over packets instead of seeking.
@@ -54,7 +54,7 @@ def _frames_from(
         elif stamps is not None and start > 0:
             packets = _packets_from(container, stream, stamps, timeline.keyframes[timeline.keyframes <= start])
         # Only in H.264 is it sure that no frame needs one that is marked as no reference. A packet may be half a frame.
-        if stamps is not None and stream.codec_context.name == "h264" and len(stamps) == len(timeline.change_bytes):
+        if stamps is not None and stream.cctx.name == "h264" and len(stamps) == len(timeline.change_bytes):
             packets = _skipping(stream, packets, lambda: stamps[wanted()])
         for count, frame in enumerate(frame for packet in packets for frame in stream.decode(packet)):
             if stamps is None:
@@ -66,7 +66,7 @@ def _frames_from(
 def _skipping(stream: av.VideoStream, packets: Iterable[av.Packet], goal: Callable[[], int]) -> Iterator[av.Packet]:
     """Tells the decoder to skip each packet that is shown before the time `goal()`, unless other frames refer to it."""
     for packet in packets:
-        stream.codec_context.skip_frame = "NONREF" if packet.pts is not None and packet.pts < goal() else "DEFAULT"
+        stream.cctx.skip_frame = "NONREF" if packet.pts is not None and packet.pts < goal() else "DEFAULT"
         yield packet
 
 

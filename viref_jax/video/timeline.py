@@ -52,7 +52,7 @@ def opened(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         # A playlist under a video's name must not make us fetch anything.
         with av.open(str(path.absolute()), container_options={"protocol_whitelist": "file"}) as container:
             stream = container.streams.best("video")
-            if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
+            if not isinstance(stream, av.VideoStream) or stream.cctx is None:
                 raise InputError(f"{path}: it holds no video that can be decoded")
             yield container, stream
     except av.FFmpegError as error:
@@ -69,10 +69,10 @@ def _scan(path: Path, _bytes: int, _changed: int) -> Timeline:
         first, packets = _read_packets(path, container, stream)
         shape, fps, unit = Shape.of(first[0], stream), _stated_rate(container, stream), float(stream.time_base or 0)
         # H.264 may give each field of an interlaced frame its own packet, and then the container counts fields.
-        coded_rate = stream.codec_context.framerate
-        fields = stream.codec_context.name == "h264" and (first[0].interlaced_frame or 2 * (coded_rate or 0) == fps)
+        coded_rate = stream.cctx.framerate
+        fields = stream.cctx.name == "h264" and (first[0].interlaced_frame or 2 * (coded_rate or 0) == fps)
         # AVI keeps no presentation times, so those of reordered frames are FFmpeg's guesses.
-        guessed = _is_raw(container) or (container.format.name == "avi" and stream.codec_context.has_b_frames)
+        guessed = _is_raw(container) or (container.format.name == "avi" and stream.cctx.has_b_frames)
         may_jump = Flags.ts_discont in Flags(container.format.flags)
 
     sizes = np.array([0 if packet.key else packet.size for packet in packets], np.int64)
@@ -130,8 +130,8 @@ def _is_raw(container: InputContainer) -> bool:
 def _stated_rate(container: InputContainer, stream: av.VideoStream) -> float | None:
     if not _is_raw(container):
         return float(stream.guessed_rate or stream.average_rate or 25)
-    rate = stream.codec_context.framerate
-    return float(rate) if rate and stream.codec_context.name != "mjpeg" else None
+    rate = stream.cctx.framerate
+    return float(rate) if rate and stream.cctx.name != "mjpeg" else None
 
 
 def _clock_shifts(
@@ -170,7 +170,7 @@ def _frame_stamps(
 
 def _decoded_stamps(path: Path, shifts: Int[np.ndarray, " packet"] | None) -> list[int | None]:
     with opened(path) as (container, stream):
-        stream.codec_context.thread_type = "AUTO"
+        stream.cctx.thread_type = "AUTO"
         return [frame.pts for packet in packets_of(container, stream, shifts) for frame in stream.decode(packet)]
 
 

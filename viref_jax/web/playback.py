@@ -42,5 +42,5 @@ def media_type(video: Path, fps: float) -> str | None:
     if not math.isclose(timeline.fps or 0, fps, rel_tol=1e-6):
         return None
     with opened(video) as (container, stream):
-        is_plain = stream.codec_context.codec.canonical_name in _CODECS and len(container.streams.video) == 1
+        is_plain = stream.cctx.codec.canonical_name in _CODECS and len(container.streams.video) == 1
         return _MEDIA_TYPES.get(container.format.name) if is_plain else None

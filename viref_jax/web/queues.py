@@ -1,15 +1,13 @@
 """Runs the blocking work of requests in threads, a few at a time."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import anyio
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
 from viref_jax.runtime.allocator import release_freed_memory
-
-Answer = TypeVar("Answer")
 
 _RUNNING, _WAITING = 2, 1000
 
@@ -20,7 +18,7 @@ class WorkQueue:
     def __init__(self) -> None:
         self._places = anyio.CapacityLimiter(_RUNNING)
 
-    async def run(self, request: Request, work: Callable[..., Answer], *arguments: Any) -> Answer:
+    async def run[Answer](self, request: Request, work: Callable[..., Answer], *arguments: Any) -> Answer:
         if self._places.statistics().tasks_waiting >= _WAITING:
             raise HTTPException(503, "the server is busy; try again in a moment")
         async with self._places:

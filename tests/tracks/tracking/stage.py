@@ -45,7 +45,7 @@ def write(path, pictures, fps=10):
         stream = container.add_stream("libx264", rate=fps, options={"preset": "ultrafast", "crf": "12", "g": "30"})
         for number, picture in enumerate(pictures):
             if not number:
-                stream.height, stream.width = picture.shape[:2]
+                stream.cctx.height, stream.cctx.width = picture.shape[:2]
             container.mux(stream.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), format="rgb24")))
         container.mux(stream.encode())
     return Path(path)

@@ -86,7 +86,7 @@ def _boxes(path: Path, tracks: Sequence[_Track], task: _Task) -> Boxes:
     offset = task.offset if rows[:, 0].min(initial=np.inf) >= task.offset else 0
     return Boxes(
         "CVAT for video",
-        lambda row: f"{path}, track {tracks[owners[row]].id}",
+        lambda row: f"{path}, track {tracks[int(owners[row])].id}",
         rows[:, 0] - offset,
         Coded([track.id for track in tracks], owners),
         rows[:, 1:5],

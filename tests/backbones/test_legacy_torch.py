@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
-from viref_jax.authors.checkpoints import read_checkpoint
+from viref_jax.backbones.legacy_torch import read_checkpoint
 from viref_jax.errors import InputError
 
 torch = pytest.importorskip("torch")
