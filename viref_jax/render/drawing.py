@@ -58,7 +58,8 @@ def captioned(image: Image.Image, text: str, note: str) -> Image.Image:
 
 def even_size(shape: ArrayLike, longest_side: int) -> tuple[int, int]:
     """A width and height of this shape. Video encoders need even sides."""
-    width, height = 2 * np.maximum(np.rint(np.asarray(shape) / np.max(shape) * longest_side / 2), 1)
+    sides = np.asarray(shape)
+    width, height = 2 * np.maximum(np.rint(sides / sides.max() * longest_side / 2), 1)
     return int(width), int(height)
 
 
