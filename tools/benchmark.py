@@ -40,7 +40,7 @@ from viref_jax.runtime.allocator import reuse_freed_memory
 SIDES = ("float32", "top10", "bfloat16", "A", "A+", "B", "B16")  # see docs/speed.md
 _BASELINES = SIDES[3:]
 _GPU_EFFORT = {"rank": 4, "protocol": 1000, "train": 1000, "describe": 1000}  # all but ranking are timed whole
-_AMPLE_MEMORY = 40e9  # bytes
+_AMPLE_MEMORY = 50e9  # bytes; eight of our processes and the baselines of one job
 _TURNS = 3
 
 
@@ -109,7 +109,7 @@ class Runner:
         self._process, self._scratch = fresh_process(reuse_memory=side != "A"), tempfile.TemporaryDirectory()
         self.first = self._process.submit(Stopwatch.set_up, workload, job, side, Path(self._scratch.name))
 
-    def call(self, function: Callable[..., Result], *arguments: Any) -> Result:
+    def call[Result](self, function: Callable[..., Result], *arguments: Any) -> Result:
         return self._process.submit(function, *arguments).result()
 
     def close(self) -> None:

@@ -2,9 +2,13 @@ import numpy as np
 import pytest
 
 from tests.device import Device
+from tests.drawn import drawn, line
 from tests.models.tiny import as_accelerator, joint_scores, plain_scores, random_pairs, tiny_network
+from viref_jax.features.streams import Features
+from viref_jax.features.windows import overlapping_pairs
 from viref_jax.inference import projection, tiles
 from viref_jax.inference.beam import beam_search
+from viref_jax.inference.scorer import Scorer
 from viref_jax.inference.scoring import score
 from viref_jax.language.vocabulary import END, SPECIALS, START
 from viref_jax.models import backend, cpu
@@ -106,3 +110,13 @@ def test_tables_of_several_blocks_reach_an_accelerator_whole(network, monkeypatc
     np.testing.assert_allclose(
         joint_scores(network, batch, sentences), plain_scores(network, batch, sentences), rtol=2e-5
     )
+
+
+def test_fewer_windows_are_read_at_a_time_for_a_small_accelerator(model, monkeypatch):
+    tracks = drawn(*(line(n, 0, 5, (60 * n, 300), (20, 0)) for n in range(12)))
+    scorer = Scorer(model, Features(tracks))
+    windows = scorer.windows(overlapping_pairs(tracks, 0))
+    as_accelerator(monkeypatch)
+    for memory, sizes in ((1 << 30, [132]), (24 << 20, [102, 30])):
+        monkeypatch.setattr(accelerator, "memory", lambda memory=memory: memory)
+        assert [len(part) for part, _ in scorer.batches(windows)] == sizes

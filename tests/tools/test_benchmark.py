@@ -46,3 +46,17 @@ def test_it_needs_none_of_what_accelerator_images_lack():
     lacking = ["av", "cachetools", "google_crc32c", "ml_collections", "nltk", "platformdirs", "tensorflow_datasets"]
     blocked = f"import sys; sys.modules.update(dict.fromkeys({lacking})); "
     subprocess.run([sys.executable, "-c", f"{blocked}import tools.benchmark"], check=True)
+
+
+def test_every_annotation_names_something_that_exists():
+    """The Python of accelerator images evaluates annotations on import."""
+    script = """
+import inspect, sys, tools.benchmark, tools.benchmarks.backbones
+for name, module in list(sys.modules.items()):
+    if name.startswith(("tools.", "viref_jax")):
+        own = [each for each in vars(module).values() if getattr(each, "__module__", None) == name]
+        methods = [method for each in own if inspect.isclass(each) for method in vars(each).values()]
+        for each in (module, *own, *methods):
+            getattr(each, "__annotations__", None)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)

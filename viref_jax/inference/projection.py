@@ -19,6 +19,14 @@ Table = Float[np.ndarray, "_ _"]
 
 _CPU_BLOCK = 1024  # rows
 _UPLOAD_BYTES = 1 << 22
+_MEMORY_SHARE = 1 / 2  # of an accelerator's, for the projected tables of one batch, at worst
+_GROWTH = 4  # from one size of those tables to the next
+
+
+def fitting_windows(network: Network, samples: int) -> int:
+    """How many windows of this length an accelerator can hold projected, even if they share no rows."""
+    row = 4 * sum(projection.out_features for projection in network.projections)
+    return max(int(_MEMORY_SHARE * accelerator.memory()) // (_GROWTH * bucket(samples) * row), 1)
 
 
 def project_tables(
@@ -27,7 +35,7 @@ def project_tables(
     """The results may have more rows than the tables."""
     layers = [_Projection(network, number) for number in range(len(tables))]
     if accelerator.present():
-        rows = capacity(max(map(len, tables)), 2048, 4)
+        rows = capacity(max(map(len, tables)), 2048, _GROWTH)
         return tuple(pool.map(lambda layer, table: _upload(layer, table, rows), layers, tables))
     started = [
         [

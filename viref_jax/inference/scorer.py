@@ -9,9 +9,10 @@ from jaxtyping import Float, Int
 
 from viref_jax.data.phrases import parse
 from viref_jax.errors import InputError
-from viref_jax.features.streams import Features, PairBatch, tables_of
+from viref_jax.features.streams import Features, PairBatch, lengths_of, tables_of
 from viref_jax.features.windows import Pairs, Windows, cut
 from viref_jax.inference.beam import beam_search
+from viref_jax.inference.projection import fitting_windows
 from viref_jax.inference.scoring import score
 from viref_jax.inference.tiles import fitting_size, over_tiles
 from viref_jax.language.vocabulary import Tokens, split
@@ -132,5 +133,8 @@ class Scorer:
                     f"but was given {f'those of {given}' if given else 'none'}"
                 )
         order, size = np.argsort(windows.samples, kind="stable"), _PIXEL_WINDOWS if tables else _BOX_WINDOWS
+        if accelerator.present() and len(order):
+            longest = lengths_of(windows.samples, model.sampling).max()
+            size = min(size, fitting_windows(model.network, int(longest)))
         parts = (order[first : first + size] for first in range(0, len(order), size))
         return prefetch(((part, features.read(model.streams, windows.take(part), model.sampling)) for part in parts), 1)

@@ -22,8 +22,10 @@ class Feed:
     def __init__(self, batches: Batches, teachers: Teachers | None = None) -> None:
         self._batches, self._teachers, self.per_epoch = batches, teachers, batches.per_epoch
         self._tables = None
-        if accelerator.present() and (tables := batches.read_ahead(_MEMORY_SHARE * accelerator.memory())):
-            self._tables = sharding.replicate(tables)
+        if accelerator.present():
+            memory = min(devices.gather(accelerator.memory()))  # so that all processes decide alike
+            tables = batches.read_ahead(_MEMORY_SHARE * memory)
+            self._tables = tables and sharding.replicate(tables)
 
     def __call__(self, steps: Iterable[int]) -> Generator[Batch, None, None]:
         """Each process reads only its part. Devices compute on this thread, so in the same order in every process."""
