@@ -65,6 +65,7 @@ def inspect_machine() -> Figures:
         "device": jax.devices()[0].device_kind if device == "cuda" else f"{os.cpu_count()} cores, {platform.machine()}",
         "versions": {"jax": jax.__version__, "torch": str(torch.__version__), "cudnn": torch.backends.cudnn.version()},
         "torch_device": device,
+        "fast_bfloat16": accelerator.has_fast_bfloat16(),
         "memory": accelerator.memory() if device == "cuda" else None,
     }
 
@@ -145,7 +146,8 @@ def measure(workload: Workload, names: list[str] | None, sides: list[str] | None
     device = machine["torch_device"]
     on_gpu = device == "cuda"
     names = names or [*JOBS, *([] if on_gpu else ["table5"])]
-    sides = sides or [side for side in SIDES if not on_gpu or side not in ("A+", "top10")]
+    useless = ("A+", "top10") if on_gpu else () if machine["fast_bfloat16"] else ("top10", "bfloat16", "B16")
+    sides = sides or [side for side in SIDES if side not in useless]
     jobs = {n: JOBS[n](workload, effort or (_GPU_EFFORT[n] if on_gpu else 1)) for n in JOBS if n in names}
     # Most of a GPU's run is compiling. Where there is room, all of it is done side by side, before anything is timed.
     early = [side for side in sides if side not in _BASELINES and on_gpu and machine["memory"] > _AMPLE_MEMORY]
@@ -193,7 +195,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--jobs", nargs="+", choices=[*JOBS, "table5"], help="default: all, but table5 only on a CPU")
-    parser.add_argument("--sides", nargs="+", choices=SIDES, help="default: all, but top10 and A+ only on a CPU")
+    parser.add_argument("--sides", nargs="+", choices=SIDES, help="default: all that suit the device")
     parser.add_argument("--effort", type=float, help="multiplies the samples; 1000 times each job whole")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
