@@ -32,6 +32,7 @@ def test_search_prints_json(run, source):
     matches = json.loads(run("search", SENTENCE, *source, "--top", 3, "--json").out)
     types = {"video": str, "main": int, "context": int, "score": float, "start_s": float, "end_s": float, "good": bool}
     types |= {"confidence": float, "unchecked": list, "objects": list, "checks": list, "time": type(None)}
+    types |= {"peak_s": type(None)}
     assert [{key: type(value) for key, value in match.items()} for match in matches] == [types] * 2
     assert matches == sorted(matches, key=lambda match: -match["score"])
     assert [matches[0][key] for key in ("video", "main", "context")] == ["front gate", 1, 2]

@@ -8,6 +8,7 @@ from viref_jax.errors import InputError
 from viref_jax.index.catalogue import Catalogue
 from viref_jax.language.query import Clause, Object, Query
 from viref_jax.relations.wordings import parse_query
+from viref_jax.render.moments import shown_part
 from viref_jax.search.corpus import Corpus
 from viref_jax.search.engine import Search
 from viref_jax.search.times import Period
@@ -30,8 +31,12 @@ def find(corpus, sentence, *period):
 
 
 def test_a_result_is_a_period_with_all_who_are_there_at_its_peak(yard):
-    assert find(yard, "more than 5 people in the yard") == [("match", 10, 22, [0, 1, 2, 3, 4, 5, 6])]
-    assert find(yard, "at least 8 people") == [("match", 12, 20, [0, 1, 2, 3, 4, 5, 6, 7])]
+    assert find(yard, "more than 5 people in the yard") == [
+        ("match", 10, 22, [0, 1, 2, 3, 4, 5, 6]),
+        ("possible match", 8, 10, [0, 1, 2, 3, 4, 8]),
+        ("possible match", 22, 24, [2, 3, 4, 5, 6, 8]),
+    ]
+    assert find(yard, "at least 8 people")[0] == ("match", 12, 20, [0, 1, 2, 3, 4, 5, 6, 7])
     assert find(yard, "more than 8 people in the yard") == find(yard, "five people walking") == []
 
 
@@ -41,13 +46,28 @@ def test_a_count_that_needs_a_doubtful_object_is_only_possible(yard):
 
 
 def test_a_period_is_kept_whole_if_it_overlaps_the_times_asked(yard):
-    assert find(yard, "six people in the yard", 21.0, 30.0) == find(yard, "six people in the yard")
-    assert find(yard, "six people in the yard", 23.0, 30.0) == []
+    assert find(yard, "six people in the yard", 21.0, 30.0)[0] == find(yard, "six people in the yard")[0]
+    assert find(yard, "six people in the yard", 25.0, 30.0) == []
+
+
+def test_a_short_match_hides_no_long_possible_one():
+    staying = [line(n, 0, 600, (100 + 110 * n, 400), label="person" if n else "unknown") for n in range(6)]
+    corpus = corpus_of(*staying, line(6, 10, 12, (800, 400)), zones={"drawn": YARD})
+    assert [found[:3] for found in find(corpus, "six people in the yard", 100.0, 200.0)] == [
+        ("possible match", 12, 600)
+    ]
+
+
+def test_a_long_period_is_shown_around_its_peak():
+    staying = [line(n, 0, 600, (100 + 110 * n, 400)) for n in range(5)]
+    (match,) = Search(corpus_of(*staying, line(5, 50, 60, (1000, 400))), parse_query("five people")).find()
+    assert (match.start_s, match.end_s, match.peak_s, len(match.objects)) == (0, 600, 55, 6)
+    assert shown_part(match) == (40, 70)
 
 
 def test_objects_of_different_videos_are_not_counted_together(yard):
     twice = Corpus(Catalogue.join([yard.catalogue] * 2))
-    assert find(twice, "at least 8 people") == 2 * find(yard, "at least 8 people")
+    assert sorted(find(twice, "at least 8 people")) == sorted(2 * find(yard, "at least 8 people"))
     assert find(twice, "ten people") == []
 
 

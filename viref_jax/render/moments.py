@@ -39,7 +39,7 @@ class Moment(NamedTuple):
     def of(cls, footage: "Footage", result: "Match | Description") -> Self:
         trajectories = footage.features.trajectories
         marked = tuple(trajectories.find(footage.name, id_) for id_ in result.objects)
-        return cls(trajectories, footage.video, marked, *shown_span(result.start_s, result.end_s))
+        return cls(trajectories, footage.video, marked, *shown_part(result))
 
     def name(self, track: int) -> str:
         """Such as "car 7"."""
@@ -93,11 +93,18 @@ class Moment(NamedTuple):
             yield from [(float(clock[number]), pixels)] * count
 
 
-def shown_span(start: float, end: float) -> tuple[float, float]:
-    """Cuts a long result down to its middle, and pads a very short one."""
+def shown_span(start: float, end: float, peak: float | None = None) -> tuple[float, float]:
+    """Cuts a long result down to the part around its peak, or else its middle, and pads a very short one."""
     length = min(max(end - start, _SHORTEST), LONGEST)
-    start = max((start + end - length) / 2, 0)
+    if peak is not None and end - start > length:
+        start = min(max(peak - length / 2, start), end - length)
+    else:
+        start = max((start + end - length) / 2, 0)
     return round(start, 3), round(start + length, 3)
+
+
+def shown_part(result: "Match | Description") -> tuple[float, float]:
+    return shown_span(result.start_s, result.end_s, getattr(result, "peak_s", None))
 
 
 def boxes_at(

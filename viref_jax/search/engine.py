@@ -164,15 +164,14 @@ class Search:
     def _headcount(self, each: Scored, top: int | None) -> Results:
         """One result for each period, which names all the objects that fit at its peak."""
         least, trajectories = self._asked.at_least, self._corpus.catalogue.trajectories
-        periods, members = at_once(each, least, trajectories.video)
+        periods, peaks = at_once(each, least, trajectories.video)
         periods = periods.take(self._is_in_period(periods.occurrences))
         listed, matches = periods.ranked(top), []
         for match, number in zip(self.explain(listed), listed.occurrences.origin, strict=True):
-            ids = tuple(dict.fromkeys([match.main, *(trajectories.ids[track] for track in members[number])]))
+            ids = tuple(dict.fromkeys([match.main, *(trajectories.ids[track] for track in peaks[number].tracks)]))
             check = Check(f"at least {least} at once", True, f"up to {len(ids)}")
-            matches.append(
-                match._replace(context=next(iter(ids[1:]), None), objects=ids, checks=(*match.checks, check))
-            )
+            named = match._replace(context=next(iter(ids[1:]), None), objects=ids, checks=(*match.checks, check))
+            matches.append(named._replace(peak_s=round(peaks[number].time, 3)))
         return self._results(matches, periods)
 
     def _superlative(self, found: Scored, top: int) -> Results:

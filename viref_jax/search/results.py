@@ -40,6 +40,7 @@ class Match(NamedTuple):
     objects: tuple[TrackId, ...]
     checks: tuple[Check, ...]
     time: str | None = None  # the date and time of `start_s` in ISO 8601, where the recording's start is known
+    peak_s: float | None = None  # in a count of five or more at once: a time at which all of `objects` fit
 
     @property
     def verdict(self) -> str:

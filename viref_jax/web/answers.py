@@ -10,7 +10,7 @@ import numpy as np
 
 from viref_jax.errors import InputError
 from viref_jax.index.reader import Index
-from viref_jax.render.moments import boxes_at, shown_span
+from viref_jax.render.moments import boxes_at, shown_part
 from viref_jax.search.description import Description
 from viref_jax.search.results import GIVEN, MATCH, POSSIBLE, Match, Results, Spans, as_json
 from viref_jax.tracks.classes import CLASSES
@@ -138,7 +138,7 @@ class Answers:
 
 
 def span_of(result: Match | Description) -> Span:
-    return Span(result.video, result.objects[:MAX_MARKED], *shown_span(result.start_s, result.end_s))
+    return Span(result.video, result.objects[:MAX_MARKED], *shown_part(result))
 
 
 def _address(route: str, **parameters: Any) -> str:

@@ -60,7 +60,19 @@ def test_the_next_result_and_the_pointed_one_wait_in_spare_players(site, film, v
         number = 40 * found[rank - 1]["main"] + 20
         page.get_by_label("Position").fill(str(number))
         expect_frame(page, number, 20)
-    assert page.evaluate("spares.filter((one) => one.src && !one.isConnected).length") <= 3
+
+    waiting = "spares.filter((one) => one.src && !one.isConnected).length"
+    for rank in range(1, 5):
+        page.locator(".card").nth(rank - 1).hover()
+        page.wait_for_function(
+            "at => spares.some((one) => one.src && Math.abs(one.currentTime - at) < 0.1)",
+            arg=max(found[rank - 1]["start_s"] - 1, 0),
+        )
+    assert page.evaluate(waiting) == 3
+    page.mouse.move(0, 0)
+    page.locator("form [name=q]").fill("a bus")
+    page.keyboard.press("Enter")
+    page.wait_for_function(f"{waiting} === 0")
 
 
 def test_cards_in_view_get_their_pictures_and_are_prepared_and_others_wait(site, visit):

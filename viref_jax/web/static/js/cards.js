@@ -4,11 +4,13 @@ import * as backlog from "./backlog.js";
 import { element, once } from "./dom.js";
 import { videoNamed } from "./holdings.js";
 import * as player from "./player.js";
-import { route } from "./server.js";
+import { latestOnly, route } from "./server.js";
 import { VERDICTS, badge, clock, percentage, count, dateAndTime, objectNames, span, videoName } from "./text.js";
 
 const DWELL = 60; // milliseconds on a card, after which it is likely to be clicked
 const FAULTS = { missing: "Video missing", changed: "Video replaced" };
+
+const nextPointed = latestOnly(); // or a pointer that crosses the list would take all the connections
 
 export const objectsOf = (result) => result.objects.map((id, place) => ({ id, name: result.names[place] }));
 
@@ -33,7 +35,9 @@ export function resultCard(result, onclick) {
   backlog.add(made, () => player.prepare(result), { last: true });
   const button = made.firstChild;
   button.onpointerenter = button.onfocus = () =>
-    setTimeout(() => button.matches(":is(:hover, :focus):not([aria-current])") && player.cue(result), DWELL);
+    setTimeout(() => {
+      if (button.matches(":is(:hover, :focus):not([aria-current])")) player.cue(result, nextPointed());
+    }, DWELL);
   return made;
 }
 

@@ -11,6 +11,7 @@ import * as form from "./question.js";
 import { ResultList } from "./results.js";
 import { latestOnly } from "./server.js";
 import * as uploads from "./uploads.js";
+import * as standby from "./standby.js";
 import * as viewer from "./viewer.js";
 
 const CUED = 2; // results after the one in the viewer
@@ -50,6 +51,8 @@ async function restore({ anew = false } = {}) {
 
 function startSearch() {
   const signal = nextSearch();
+  nextCue();
+  standby.clear();
   $("found").hidden = $("verdict").hidden = !question.q;
   $("library").hidden = Boolean(question.q);
   list = question.q
@@ -100,7 +103,7 @@ function openViewer(view, newRank) {
 async function cueFollowing(signal) {
   for (const result of rank && list ? list.results.slice(rank, rank + CUED) : []) {
     await yieldToPlayer();
-    if (!signal.aborted) await player.cue(result);
+    if (!signal.aborted) await player.cue(result, signal);
   }
 }
 

@@ -30,7 +30,7 @@ const startOf = ({ start_s }) => Math.max(start_s - AROUND, 0);
 export const prepare = (result) => standby.prepare(result.video, startOf(result));
 
 /** For one of the few results that are likely to be played next. */
-export const cue = (result) => standby.cue(result.video, startOf(result));
+export const cue = (result, signal) => standby.cue(result.video, startOf(result), signal);
 
 export const pause = () => playback?.pause();
 

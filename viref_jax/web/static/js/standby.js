@@ -14,12 +14,13 @@ let takes = 0;
 
 const keyOf = (name, time) => JSON.stringify([videoNamed(name), time]); // it changes with the video's file
 
-export const prepare = (name, time) => fetchJson(route("prepare", { video: name, start: time, end: time + OPENING }));
+export const prepare = (name, time, signal) =>
+  fetchJson(route("prepare", { video: name, start: time, end: time + OPENING }), { signal });
 
 /** Ends when the moment is ready, or cannot be. */
-export async function cue(name, time) {
+export async function cue(name, time, signal) {
   const [key, takesBefore] = [keyOf(name, time), takes];
-  const answer = await prepare(name, time).catch(() => null);
+  const answer = await prepare(name, time, signal).catch(() => null);
   if (!answer?.direct || !videoNamed(name) || takes !== takesBefore) return;
   const isNew = !spares.has(key);
   const spare = spares.get(key) ?? Object.assign(document.createElement("video"), { muted: true });
@@ -42,6 +43,14 @@ export function take(name, time) {
   const isBroken = spare && (spare.error || (spare.readyState && !spare.videoWidth));
   return isBroken ? release(spare) : spare;
 }
+
+/** Frees all spare elements. A browser's tabs share its connections. */
+export function clear() {
+  takes++;
+  for (const key of [...spares.keys()]) release(remove(key));
+}
+
+document.addEventListener("visibilitychange", () => document.hidden && clear());
 
 function remove(key) {
   const spare = spares.get(key);
