@@ -130,7 +130,7 @@ def main() -> None:
     parser.add_argument("--video", type=Path, required=True, help="of people who walk past each other")
     parser.add_argument("--only", nargs="+", choices=("given", *_COPIES), default=("given", *_COPIES))
     parser.add_argument("--against", type=Path, help="a checkout of another release, to time beside this one")
-    parser.add_argument("--ranks", type=int, nargs="+", default=(2, 5, 8, 11, 14), help="the results to click")
+    parser.add_argument("--ranks", type=int, nargs="+", default=(2, 4, 6, 8, 10), help="the results to click")
     parser.add_argument("--pause", type=float, default=3.0, help="seconds to read the list (default: 3)")
     parser.add_argument("--hover", type=float, default=0.0, help="seconds that the pointer rests on the result first")
     parser.add_argument("--keep", type=Path, help="keep inputs, indexes and screenshots here, and use them again")
