@@ -3,6 +3,7 @@ import pytest
 
 from tools.accuracy.identities import score_identities
 from viref_jax.backbones.detr import Detr
+from viref_jax.runtime import accelerator
 from viref_jax.tracks.scene import Track
 from viref_jax.video.frames import read_frames
 
@@ -15,7 +16,7 @@ def test_idf1_counts_only_one_part_of_a_broken_track():
     assert score_identities([track(0, 10)], found) == pytest.approx((2 * 6 / (10 + 20), 6 / 20, 6 / 10))
 
 
-def test_the_published_detr_matches_transformers(real_data):
+def test_the_published_detr_matches_transformers(real_data, monkeypatch):
     pytest.importorskip("transformers")
     from tools.benchmarks import detr_reference
 
@@ -25,6 +26,7 @@ def test_the_published_detr_matches_transformers(real_data):
     for found, right in zip(Detr(exact=True).detect(images), expected, strict=True):
         np.testing.assert_allclose(found, right, atol=1e-3)
 
+    monkeypatch.setattr(accelerator, "has_fast_bfloat16", lambda: True)
     fast, sure = Detr().detect(images), expected.probabilities.max(axis=-1) > 0.95
     assert sure.sum() >= 5
     np.testing.assert_allclose(fast.boxes[sure] * 512, expected.boxes[sure] * 512, atol=2)

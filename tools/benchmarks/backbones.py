@@ -91,7 +91,7 @@ def detr(folder: str, exact: bool) -> Case:
         stages = [part for part in model.modules() if type(part).__name__ in ("ResNetEmbeddings", "ResNetStage")]
         _round(*stages)
 
-    rounded = "" if exact else "the ResNet"
+    rounded = "the ResNet" if accelerator.has_fast_bfloat16() and not exact else ""
     return Case(network.detect, model, detr_reference.run, network.batch_size(*FRAME), FRAME, rounded, round_alike)
 
 

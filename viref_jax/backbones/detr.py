@@ -16,6 +16,7 @@ from viref_jax.backbones.batching import batch_size, run_in_batches
 from viref_jax.backbones.detector import DEFAULT, Candidates
 from viref_jax.backbones.weights import locate, open_safetensors, read_json
 from viref_jax.errors import InputError
+from viref_jax.runtime import accelerator
 
 _ACCELERATOR_BATCH_PIXELS = 1 << 22  # a CPU is fastest on one image, whose activations stay in its cache
 _ACTIVATION_BYTES = 256  # for each pixel
@@ -35,7 +36,7 @@ Tensors = dict[str, np.ndarray]
 
 
 class Detr:
-    """A `Detector`. The ResNet multiplies in bfloat16 unless `exact`; the transformer always does so in float32."""
+    """A `Detector`. Unless `exact`, the ResNet multiplies in bfloat16 where the device does that faster."""
 
     def __init__(self, model: str = DEFAULT, exact: bool = False) -> None:
         config = read_json(model, "config.json")
@@ -53,7 +54,8 @@ class Detr:
         self._heads = config.get("encoder_attention_heads", 8), config.get("decoder_attention_heads", 8)
         self._queries = jax.device_put(tensors["model.query_position_embeddings.weight"].T[None])
 
-        resnet = _fold_batch_norm(_under(tensors, "resnet."), jnp.float32 if exact else jnp.bfloat16)
+        dtype = jnp.bfloat16 if not exact and accelerator.has_fast_bfloat16() else jnp.float32
+        resnet = _fold_batch_norm(_under(tensors, "resnet."), dtype)
         self._stem = jax.device_put({name: resnet[name] for name in ("conv1.weight", "conv1.bias")})
         self._stages = [list(_numbered(resnet, f"layer{stage}")) for stage in range(1, 5)]
         self._encoder = list(_numbered(tensors, "model.encoder.layers"))
