@@ -9,7 +9,7 @@ from viref_jax.models import cpu
 from viref_jax.models.network import Network
 from viref_jax.runtime import accelerator
 
-_LEAST_MARGIN = 0.05  # nats; about six standard deviations of the error at the paper's sizes
+_LEAST_MARGIN = 0.05  # nats; about five standard deviations of the error at the paper's sizes
 _LEAST_SHARE = 4  # candidates for each one wanted
 _SAFETY = 3  # the margin is at least this many times the largest error seen
 
