@@ -23,7 +23,7 @@ import numpy as np
 
 from tests.training import bucket
 from viref_jax.main import main
-from viref_jax.runtime import devices
+from viref_jax.runtime import accelerator, devices
 from viref_jax.tracks.source import Recording
 from viref_jax.training.batches import Batches
 from viref_jax.training.progress import Progress
@@ -150,6 +150,10 @@ def kill_between_saves(step):
     save = Saver.save
     Saver.save = lambda saver, *rest: (save(saver, *rest), saver.wait())
     signal_at(step, signal.SIGKILL)
+
+
+def as_accelerator():
+    accelerator.present = lambda: True
 
 
 def impatient(mishap=None):

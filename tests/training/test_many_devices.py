@@ -9,7 +9,7 @@ import pytest
 
 from tests.backbones.backbone_files import write_narrow_vgg16
 from tests.test_pixels_end_to_end import write_clip
-from tests.training.jobs import checkpoints, impatient, rows, signal_at, signal_in, tell_videos
+from tests.training.jobs import as_accelerator, checkpoints, impatient, rows, signal_at, signal_in, tell_videos
 from viref_jax.features.store import Store
 
 TELLING = (tell_videos, tell_videos)
@@ -37,6 +37,15 @@ def files(folder, pattern):
 
 def test_four_devices_give_what_one_does(viref, unbroken, tmp_path):
     assert "on 4 x cpu" in viref.run(viref.words(tmp_path, command="run"), cpus=4)
+    assert_same_job(tmp_path, unbroken)
+
+
+def test_two_hosts_of_accelerators_give_what_one_cpu_does(viref, unbroken, tmp_path):
+    ended = viref.run_two(viref.words(tmp_path, command="run"), (as_accelerator, as_accelerator))
+    assert [each.status for each in ended] == [0, 0], ended
+    assert_same_job(tmp_path, unbroken)
+    (tmp_path / "results.json").unlink()
+    viref.run(viref.words(tmp_path, command="run"), as_accelerator, cpus=2)  # a video for each device
     assert_same_job(tmp_path, unbroken)
 
 

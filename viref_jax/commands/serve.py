@@ -4,6 +4,7 @@ import argparse
 import ipaddress
 import logging
 import socket
+import threading
 from pathlib import Path
 
 import viref_jax
@@ -29,11 +30,13 @@ def declare(commands: Commands) -> None:
 
 def run(options: argparse.Namespace) -> None:
     import uvicorn
+    from tqdm import tqdm
 
     from viref_jax.web.answers import Answers
     from viref_jax.web.app import make_app
     from viref_jax.web.served import ServedIndex
 
+    tqdm.set_lock(threading.RLock())  # its own is a semaphore, which Python reports as leaked after a SIGTERM
     served = ServedIndex(viref_jax.load(), options.index)
     served.current().model()  # a damaged index or model stops us here, and not every request
     with _listen(options.host, options.port) as listener:
