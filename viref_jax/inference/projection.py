@@ -10,7 +10,7 @@ from flax import nnx
 from jax import Array
 from jaxtyping import Float, Int
 
-from viref_jax.models.network import Network
+from viref_jax.models.network import Network, through_stem
 from viref_jax.models.precision import exact_products, product
 from viref_jax.runtime import accelerator
 from viref_jax.runtime.padding import bucket, capacity
@@ -55,8 +55,7 @@ class _Projection(nnx.Module):
         self.kernel = network.projections[number].kernel
 
     def __call__(self, block: Float[Array, "row width"]) -> Float[Array, "row gate"]:
-        rows = jax.nn.relu(self.stem(block)) if self.stem else block
-        return product("rw,wg->rg", rows, self.kernel[...])
+        return product("rw,wg->rg", through_stem(self.stem, block), self.kernel[...])
 
 
 def _project_block(layer: _Projection, block: Float[np.ndarray, "row width"]) -> Float[Array, "padded_row gate"]:

@@ -45,6 +45,10 @@ class Encoding(NamedTuple):
     log_prior: Float[Array, " pair"]
 
 
+def through_stem(stem: Perceptron | None, stream: Float[Array, "*batch _"]) -> Float[Array, "*batch _"]:
+    return stream if stem is None else jax.nn.relu(stem(stream))
+
+
 class Frozen(nnx.Variable):
     """A weight that training leaves alone."""
 
@@ -79,11 +83,9 @@ class Network(nnx.Module, abc.ABC):
 
     def project(self, streams: Sequence[Float[Array, "... _"]]) -> tuple[Float[Array, "... gate"], ...]:
         """Each stream's share of the first layer's input product. A projected row serves all its pairs and reruns."""
-        numbers = range(len(self.projections))
-        return tuple(self.project_one(number, stream) for number, stream in zip(numbers, streams, strict=True))
-
-    def project_one(self, number: int, stream: Float[Array, "... width"]) -> Float[Array, "... gate"]:
-        return self.projections[number](jax.nn.relu(self.stems[number](stream)) if self.stems else stream)
+        stems = self.stems or [None] * len(self.projections)
+        layers = zip(self.projections, stems, streams, strict=True)
+        return tuple(projection(through_stem(stem, stream)) for projection, stem, stream in layers)
 
     def project_words(self, words: Int[Array, "*batch"]) -> Float[Array, "*batch gate"]:
         return self.word_projection(self.word_vectors[...][words])
